@@ -1,8 +1,8 @@
 target_sources(fvaccel PRIVATE
   core/backend.cpp core/buffer.cpp core/completion.cpp core/error.cpp core/formats.cpp
-  core/layout.cpp core/matrix.cpp core/matrix_state.cpp core/pool.cpp core/queue.cpp
-  core/matrix_market.cpp core/router.cpp core/registry.cpp core/reorder.cpp core/runtime.cpp
-  cpu/cpu_backend.cpp cpu/host_kernels.cpp cpu/host_loop.cpp)
+  core/files.cpp core/large_arrays.cpp core/layout.cpp core/matrix.cpp core/matrix_market.cpp
+  core/matrix_state.cpp core/pool.cpp core/queue.cpp core/registry.cpp core/reorder.cpp
+  core/router.cpp core/runtime.cpp cpu/cpu_backend.cpp cpu/host_kernels.cpp cpu/host_loop.cpp)
 
 set(kernels cpu/core_kernels.cpp cpu/solver_kernels.cpp cpu/assembly_kernels.cpp)
 target_sources(fvaccel PRIVATE ${kernels})
@@ -19,7 +19,8 @@ else()
   target_link_libraries(fvaccel PRIVATE Kokkos::kokkos)
 endif()
 find_package(Threads REQUIRED)
-target_link_libraries(fvaccel PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+find_package(ZLIB REQUIRED)
+target_link_libraries(fvaccel PRIVATE Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 # A plugin goes in the folder `fvaccel` beside the library, where the library looks for it.
 function(fvaccel_add_plugin name)

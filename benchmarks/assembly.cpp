@@ -61,7 +61,7 @@ bool time_assembly(const fv::Domain<double>& domain, int n) {
   double error = stencil_error(n, k.to_host(), u.to_host(), product.to_host());
 
   const auto csr = heat.matrix().to_csr();
-  const DeviceCsrMatrix<double> plain(backend, u.size(), u.size(), csr.offsets, csr.indices,
+  const DeviceCsrMatrix<double> plain(backend, u.size(), u.size(), csr.offsets, csr.columns,
                                       csr.values, {.layout = Layout::csr});
   product.fill(0);
   const double spmv = median_ms(backend, 10, [&] { plain.spmv(u.buffer(), product.buffer()); });

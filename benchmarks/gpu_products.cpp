@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 #include <random>
 
+#include "backend/core/matrix_state.hpp"
 #include "benchmarks/problems.hpp"
 
 namespace {
@@ -166,7 +167,8 @@ void compare(const Gpu& gpu, const Problem& problem, const std::string& label, L
     operands.verify_and_clear();
     const double peer = time_cusparse(gpu, problem, product, operands);
     const auto bytes =
-        static_cast<double>(matrix.bytes_per_product() + 16 * operands.expected.size());
+        static_cast<double>(detail::MatrixState<double>::of(matrix)->bytes_per_product() +
+                            16 * operands.expected.size());
     constexpr const char* layouts[] = {"", "banded", "sliced", "csr"};
     fmt::print("{:20} {:7} {:14} {:8.1f} {:8.1f} {:6.2f} {:6.0f} {:6.0f}%\n", label,
                layouts[static_cast<int>(matrix.layout())], product.name, ours, peer, peer / ours,

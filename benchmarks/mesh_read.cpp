@@ -3,34 +3,16 @@
 #include <sys/resource.h>
 
 #include <CLI/CLI.hpp>
-#include <chrono>
 #include <cmath>
-#include <ctime>
 
+#include "backend/core/stopwatch.hpp"
 #include "fvaccel/mesh.hpp"
 #include "fvaccel/vtk.hpp"
 
 namespace {
 
-class Stopwatch {
- public:
-  void lap(const char* step) {
-    const Stopwatch now;
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    fmt::print("{:<22}{:>8.2f}{:>8.2f}{:>9}\n", step,
-               std::chrono::duration<double>(now.wall_ - wall_).count(),
-               static_cast<double>(now.cpu_ - cpu_) / CLOCKS_PER_SEC, usage.ru_maxrss / 1024);
-    *this = now;
-  }
-
- private:
-  std::chrono::steady_clock::time_point wall_ = std::chrono::steady_clock::now();
-  std::clock_t cpu_ = std::clock();
-};
-
 /// The largest distance between neighbours under `order`; -1 unless that is a permutation.
-int bandwidth(const fvaccel::Mesh& mesh, const std::vector<int>& order) {
+int bandwidth(const fvaccel::Mesh& mesh, std::span<const int> order) {
   std::vector<int> position(mesh.cell_count(), -1);
   for (int i = 0; i < std::ssize(order); ++i) position.at(order[i]) = i;
   if (std::count(position.begin(), position.end(), -1) > 0) return -1;
@@ -53,21 +35,22 @@ int main(int argc, char** argv) try {
   app.add_option("-o,--output", output, "Also time writing this VTU file");
   CLI11_PARSE(app, argc, argv);
 
-  fmt::print("{:<22}{:>8}{:>8}{:>9}\n", "step", "wall s", "CPU s", "peak MiB");
-  Stopwatch total, step;
+  fvaccel::detail::Stopwatch watch;
+  const auto report = [&](const char* step) {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    fmt::print("{:<26}{:>6.2f} s{:>6} MiB at most\n", step, watch.lap(), usage.ru_maxrss / 1024);
+  };
   const fvaccel::Mesh mesh = fvaccel::read_mesh(file);
-  step.lap("read and check");
-  const std::vector<int> order = mesh.locality_order();
-  step.lap("renumber");
-  total.lap("both");
+  report("read, check and renumber");
   const bool found = mesh.find_cell(mesh.cell_centroids()[0]) == 0;
-  step.lap("first find_cell");
+  report("first find_cell");
   if (!output.empty()) {
-    fvaccel::write_vtu(output, mesh, {{"volume", mesh.cell_volumes()}});
-    step.lap("write VTU");
+    fvaccel::write_vtu(output, mesh);
+    report("write VTU");
   }
 
-  const int width = bandwidth(mesh, order);
+  const int width = bandwidth(mesh, mesh.locality_order());
   fmt::print("{} cells, bandwidth {}, volume {:.15g} (expected {})\n", mesh.cell_count(), width,
              mesh.total_volume(), volume);
   if (found && width >= 0 && std::abs(mesh.total_volume() / volume - 1) < 1e-9) return 0;

@@ -3,12 +3,12 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <random>
 #include <string>
 #include <vector>
 
+#include "backend/core/stopwatch.hpp"
 #include "fvaccel/matrix.hpp"
 #include "fvaccel/mesh.hpp"
 
@@ -104,7 +104,7 @@ inline Problem cube_problem(std::string name, Index n, bool hard) {
 /// The cells of a mesh file, in its locality order.
 inline Problem mesh_problem(std::string name, const std::string& file) {
   const Mesh mesh = read_mesh(file);
-  const std::vector<Index> order = mesh.locality_order();
+  const auto order = mesh.locality_order();
   std::vector<Index> row_of(order.size());
   for (Index row = 0; row < mesh.cell_count(); ++row) row_of[order[row]] = row;
 
@@ -149,9 +149,9 @@ inline void make_unsymmetric(Problem& problem) {
 
 template <class Work>
 double wall_seconds(Work work) {
-  const auto start = std::chrono::steady_clock::now();
+  const detail::Stopwatch watch;
   work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return watch.seconds();
 }
 
 }  // namespace fvaccel::bench

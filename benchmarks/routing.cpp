@@ -12,9 +12,9 @@ namespace {
 
 using namespace fvaccel;
 
-HostMatrix seven_point(Index side) {
+HostMatrix<double> seven_point(Index side) {
   const Index rows = side * side * side;
-  HostMatrix matrix{static_cast<std::size_t>(rows), static_cast<std::size_t>(rows)};
+  HostMatrix<double> matrix{static_cast<std::size_t>(rows), static_cast<std::size_t>(rows)};
   for (Index row = 0; row < rows; ++row) {
     for (const Index step : {-side * side, -side, -1, 0, 1, side, side * side}) {
       if (row + step < 0 || row + step >= rows) continue;
@@ -27,7 +27,7 @@ HostMatrix seven_point(Index side) {
 }
 
 /// The median attempt. The operands are small whole numbers, so answers must be exact.
-Route measure(const Router& router, const HostMatrix& a, std::size_t count) {
+Route measure(const Router& router, const HostMatrix<double>& a, std::size_t count) {
   std::vector<double> x(a.cols * count), y(a.rows * count);
   for (std::size_t k = 0; k < x.size(); ++k) x[k] = static_cast<double>(k % 11);
   std::vector<Route> routes(7);
@@ -78,7 +78,7 @@ int run(int argc, char** argv) {
   for (const std::size_t count : {1, 8, 64}) {
     for (const Index side : {8, 16, 25, 40, 64, 100, 200}) {
       if (side > largest || count * side * side * side > 64'000'000) break;
-      const HostMatrix matrix = seven_point(side);
+      const HostMatrix<double> matrix = seven_point(side);
       const Route host = measure(on_cpu, matrix, count), other = measure(on_device, matrix, count);
       fmt::print("{:>9} {:>8} {:>11} {:>9.2f} {:>10.3f} {:>10.3f} {:>11.2f}\n", matrix.rows, count,
                  host.flops, 1e-6 * host.bytes, 1e3 * host.seconds, 1e3 * other.seconds,

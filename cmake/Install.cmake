@@ -19,14 +19,14 @@ fvaccel_install(fvaccel ${CMAKE_INSTALL_LIBDIR} EXPORT fvaccel)
 fvaccel_install(fvaccel_checked ${CMAKE_INSTALL_LIBDIR}/fvaccel)
 fvaccel_install(fvaccel_cuda ${CMAKE_INSTALL_LIBDIR}/fvaccel)
 fvaccel_install(fvaccel_command ${CMAKE_INSTALL_BINDIR})
-fvaccel_install(fvaccel_petsc ${CMAKE_INSTALL_LIBDIR})
+fvaccel_install(fvaccel_petsc ${CMAKE_INSTALL_LIBDIR} EXPORT fvaccel)
 fvaccel_install(fvaccel_openfoam ${CMAKE_INSTALL_LIBDIR})
 fvaccel_install(fvaccel_mpi ${CMAKE_INSTALL_BINDIR})
 
 target_include_directories(fvaccel PUBLIC $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
-# Every dependency is private, so the exported targets are the whole package.
+# No exported target names another package's, so they are the whole package.
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/fvaccel)
 install(EXPORT fvaccel NAMESPACE fvaccel:: FILE fvaccelConfig.cmake DESTINATION ${package})
 write_basic_package_version_file(fvaccelConfigVersion.cmake COMPATIBILITY SameMajorVersion)

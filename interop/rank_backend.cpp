@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "backend/core/registry.hpp"
+
 namespace fvaccel::detail {
 
 Seat own_seat() {
@@ -29,20 +31,20 @@ Backend rank_backend(const std::string& name, std::size_t rows, std::span<const 
   }
 
   const std::string kind = unshared.name().substr(0, unshared.name().find(':'));
+  const BackendPlugin& plugin = find_plugin(kind);
+  const auto with_option = [&](std::ptrdiff_t option) {
+    return Backend(plugin.create(std::to_string(option)), unshared.reason());
+  };
   if (kind == "cpu") {
     if (std::getenv("OMP_NUM_THREADS")) return unshared;
     const auto rivals = std::ranges::count_if(seats, [&](const Seat& seat) {
       return same_node(seat) && seat.first_core == own.first_core;
     });
-    return make_backend("cpu:" + std::to_string(std::max<std::ptrdiff_t>(own.cores / rivals, 1)));
+    return with_option(std::max<std::ptrdiff_t>(own.cores / rivals, 1));
   }
-  std::vector<DeviceStatus> devices = list_devices();
-  std::erase_if(devices, [&](const DeviceStatus& device) {
-    return !device.usable || !device.name.starts_with(kind + ':');
-  });
-  if (devices.size() < 2) return unshared;
-  const auto turn = std::ranges::count_if(seats.first(rank), same_node);
-  return make_backend(devices[turn % devices.size()].name);
+  const int devices = plugin.count_devices ? plugin.count_devices() : 1;
+  if (devices < 2) return unshared;
+  return with_option(std::ranges::count_if(seats.first(rank), same_node) % devices);
 }
 
 }  // namespace fvaccel::detail

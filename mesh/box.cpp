@@ -9,20 +9,20 @@
 namespace fvaccel {
 namespace {
 
-using Triple = std::array<std::int32_t, 3>;
+using Triple = std::array<Index, 3>;
 
 constexpr std::string_view axis_names = "xyz";
 
 template <class Visit>
 void for_each_index(const Triple& counts, Visit visit) {
-  for (std::int32_t k = 0; k < counts[2]; ++k) {
-    for (std::int32_t j = 0; j < counts[1]; ++j) {
-      for (std::int32_t i = 0; i < counts[0]; ++i) visit(Triple{i, j, k});
+  for (Index k = 0; k < counts[2]; ++k) {
+    for (Index j = 0; j < counts[1]; ++j) {
+      for (Index i = 0; i < counts[0]; ++i) visit(Triple{i, j, k});
     }
   }
 }
 
-std::int32_t flatten(const Triple& at, const Triple& counts) {
+Index flatten(const Triple& at, const Triple& counts) {
   return at[0] + counts[0] * (at[1] + counts[1] * at[2]);
 }
 
@@ -45,8 +45,8 @@ void add_face(FaceArrays& arrays, const Triple& cells, const Triple& nodes, Trip
   arrays.owner.push_back(flatten(at, cells));
   at[axis] += along;
   const Triple strides{1, nodes[0], nodes[0] * nodes[1]};
-  const std::int32_t first = flatten(at, nodes);
-  std::int32_t u = strides[(axis + 1) % arrays.dimension], v = strides[(axis + 2) % 3];
+  const Index first = flatten(at, nodes);
+  Index u = strides[(axis + 1) % arrays.dimension], v = strides[(axis + 2) % 3];
   if (arrays.dimension == 3) {
     if (!along) std::swap(u, v);
     arrays.face_nodes.push_back(std::array{first, first + u, first + u + v, first + v});
@@ -59,7 +59,7 @@ void add_face(FaceArrays& arrays, const Triple& cells, const Triple& nodes, Trip
 
 }  // namespace
 
-std::vector<double> grid_lines(double start, double end, std::int32_t cells, double grading) {
+std::vector<double> grid_lines(double start, double end, Index cells, double grading) {
   if (cells < 1 || !(start < end) || !(grading > 0) || !std::isfinite((end - start) * grading)) {
     throw InvalidArgument(fmt::format(
         "grid lines need start < end, cells >= 1 and grading > 0, and got {}, {}, {} and {}", start,
@@ -67,7 +67,7 @@ std::vector<double> grid_lines(double start, double end, std::int32_t cells, dou
   }
   const double growth = cells > 1 ? std::log(grading) / (cells - 1) : 0;
   std::vector<double> lines(cells + std::size_t{1}, end);
-  for (std::int32_t i = 0; i < cells; ++i) {
+  for (Index i = 0; i < cells; ++i) {
     lines[i] = start + (growth == 0 ? (end - start) * i / cells
                                     : (end - start) *
                                           (std::expm1(growth * i) / std::expm1(growth * cells)));
@@ -83,16 +83,16 @@ Mesh make_box_mesh(const Box& box) {
   for (int axis = 0; axis < 3; ++axis) {
     if (axis >= dimension && !box.periodic[axis]) continue;
     check_lines(*lines[axis], axis_names[axis]);
-    points = detail::checked_count(points * lines[axis]->size(), "the number of points of the box");
-    nodes[axis] = static_cast<std::int32_t>(lines[axis]->size());
+    points = detail::to_index(points * lines[axis]->size(), "the number of points of the box");
+    nodes[axis] = static_cast<Index>(lines[axis]->size());
     cells[axis] = nodes[axis] - 1;
   }
-  const std::int32_t cell_count = cells[0] * cells[1] * cells[2];
+  const Index cell_count = cells[0] * cells[1] * cells[2];
   for (int axis = 0; axis < dimension; ++axis) faces += cell_count / cells[axis] * nodes[axis];
 
   FaceArrays arrays{.dimension = dimension};
   arrays.face_nodes.indices.reserve(
-      detail::checked_count(faces << (dimension - 1), "the number of nodes of all faces"));
+      detail::to_index(faces << (dimension - 1), "the number of nodes of all faces"));
   arrays.face_nodes.offsets.reserve(faces + 1);
   arrays.owner.reserve(faces);
   arrays.neighbour.reserve(faces);

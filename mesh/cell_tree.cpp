@@ -3,6 +3,7 @@
 #include <bit>
 #include <limits>
 
+#include "mesh/grouping.hpp"
 #include "mesh/mesh_data.hpp"
 #include "mesh/vec3.hpp"
 
@@ -45,6 +46,20 @@ std::uint64_t morton_code(const Vec3& x) {
   return code;
 }
 
+/// By the leading bits at first, and then within each group.
+std::vector<Index> sorted_by(const LargeArray<std::uint64_t>& codes) {
+  const int bits = std::bit_width(codes.size() / 2);
+  IndexLists groups = group_by_key(std::ssize(codes), 1 << bits, [&](Index cell, auto add) {
+    add({static_cast<Index>(codes[cell] >> (63 - bits)), cell});
+  });
+  parallel_for(groups.size(), [&](Index k) {
+    std::sort(groups.indices.begin() + groups.offsets[k],
+              groups.indices.begin() + groups.offsets[k + 1],
+              [&](Index a, Index b) { return std::pair(codes[a], a) < std::pair(codes[b], b); });
+  });
+  return std::move(groups.indices);
+}
+
 /// How far `x` lies outside the simplex with the corners 0, a, b and c, in barycentric terms. The
 /// simplex uses the first `dimension` of them; on a curved mesh the rest measure the distance off
 /// it.
@@ -65,11 +80,11 @@ double excess(const Vec3& x, const Vec3& a, const Vec3& b, const Vec3& c, const 
 }
 
 /// Splits the cell into simplices about its centroid, which leave no gaps even at warped faces.
-double excess(const MeshCore& core, std::int32_t cell, const Vec3& point) {
+double excess(const MeshCore& core, Index cell, const Vec3& point) {
   const Vec3& centroid = core.centroids[cell];
   const Vec3 x = (point - centroid) - without(point - centroid, core.solved_directions);
   double least = infinity;
-  for (const std::int32_t face : core.cell_faces[cell]) {
+  for (const Index face : core.cell_faces[cell]) {
     const auto nodes = core.face_nodes[face];
     const auto corner = [&](std::size_t i) {
       return core.points[nodes[i % nodes.size()]] - centroid;
@@ -94,38 +109,37 @@ double excess(const MeshCore& core, std::int32_t cell, const Vec3& point) {
 
 }  // namespace
 
-CellTree::CellTree(const MeshCore& core) : core_(core), cells_(core.cells()) {
+CellTree::CellTree(const MeshCore& core) : core_(core) {
   Bounds all = nothing;
   for (const Vec3& centroid : core.centroids) {
     const Vec3 x = solved_coordinates(centroid);
     extend(all, {x, x});
   }
   const double size = length(all[1] - all[0]);
-  std::vector<std::pair<std::uint64_t, std::int32_t>> codes(core.cells());
-  for (std::int32_t cell = 0; cell < core.cells(); ++cell) {
-    codes[cell] = {morton_code((solved_coordinates(core.centroids[cell]) - all[0]) / size), cell};
-  }
-  std::sort(codes.begin(), codes.end());
-  for (std::size_t i = 0; i < codes.size(); ++i) cells_[i] = codes[i].second;
+  LargeArray<std::uint64_t> codes(core.cells());
+  parallel_for(core.cells(), [&](Index cell) {
+    codes[cell] = morton_code((solved_coordinates(core.centroids[cell]) - all[0]) / size);
+  });
+  cells_ = sorted_by(codes);
 
   std::vector<Vec3> points(core.points.size());
   for (std::size_t i = 0; i < points.size(); ++i) points[i] = solved_coordinates(core.points[i]);
   const std::size_t used = (cells_.size() + leaf_size - 1) / leaf_size,
                     leaves = std::bit_ceil(used);
   boxes_.assign(2 * leaves, nothing);
-  std::vector<std::span<const std::int32_t>> cells, faces;
+  std::vector<std::span<const Index>> cells, faces;
 #pragma omp parallel for firstprivate(cells, faces) if (core.cells() > parallel_threshold)
   for (std::size_t leaf = 0; leaf < used; ++leaf) {
     // One level of indices at a time, so that the cache misses of a leaf overlap.
     cells.clear(), faces.clear();
-    for (const std::int32_t cell : leaf_cells(leaf))
+    for (const Index cell : leaf_cells(leaf))
       prefetch(cells.emplace_back(core.cell_faces[cell])[0]);
     for (const auto own : cells) {
-      for (const std::int32_t face : own) prefetch(faces.emplace_back(core.face_nodes[face])[0]);
+      for (const Index face : own) prefetch(faces.emplace_back(core.face_nodes[face])[0]);
     }
     Bounds box = nothing;
     for (const auto nodes : faces) {
-      for (const std::int32_t node : nodes) extend(box, {points[node], points[node]});
+      for (const Index node : nodes) extend(box, {points[node], points[node]});
     }
     const Vec3 margin = tolerance * length(box[1] - box[0]) * Vec3{1, 1, 1};
     boxes_[leaves + leaf] = {box[0] - margin, box[1] + margin};
@@ -133,11 +147,11 @@ CellTree::CellTree(const MeshCore& core) : core_(core), cells_(core.cells()) {
   for (std::size_t i = boxes_.size() - 1; i > 1; --i) extend(boxes_[i / 2], boxes_[i]);
 }
 
-std::optional<std::int32_t> CellTree::find(const Vec3& point,
-                                           const std::function<bool(std::int32_t)>& accept) const {
+std::optional<Index> CellTree::find(const Vec3& point,
+                                    const std::function<bool(Index)>& accept) const {
   const Vec3 x = solved_coordinates(point);
   const std::size_t leaves = boxes_.size() / 2;
-  std::optional<std::int32_t> best;
+  std::optional<Index> best;
   double least = tolerance;
   std::array<std::size_t, 64> stack{1};
   for (int depth = 1; depth > 0 && least > 0;) {
@@ -148,7 +162,7 @@ std::optional<std::int32_t> CellTree::find(const Vec3& point,
       stack[depth++] = 2 * box;
       continue;
     }
-    for (const std::int32_t cell : leaf_cells(box - leaves)) {
+    for (const Index cell : leaf_cells(box - leaves)) {
       if (accept && !accept(cell)) continue;
       if (const double outside = excess(core_, cell, point); outside < least) {
         least = outside;
@@ -167,7 +181,7 @@ Vec3 CellTree::solved_coordinates(const Vec3& point) const {
   return x;
 }
 
-std::span<const std::int32_t> CellTree::leaf_cells(std::size_t leaf) const {
+std::span<const Index> CellTree::leaf_cells(std::size_t leaf) const {
   const std::size_t first = leaf * leaf_size;
   return {cells_.data() + first, std::min(leaf_size, cells_.size() - first)};
 }

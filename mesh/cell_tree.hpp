@@ -15,15 +15,14 @@ class CellTree {
   explicit CellTree(const MeshCore& core);
 
   /// Considers only the cells that `accept` takes, if it is given.
-  std::optional<std::int32_t> find(const Vec3& point,
-                                   const std::function<bool(std::int32_t)>& accept = {}) const;
+  std::optional<Index> find(const Vec3& point, const std::function<bool(Index)>& accept = {}) const;
 
  private:
   Vec3 solved_coordinates(const Vec3& point) const;
-  std::span<const std::int32_t> leaf_cells(std::size_t leaf) const;
+  std::span<const Index> leaf_cells(std::size_t leaf) const;
 
   const MeshCore& core_;
-  std::vector<std::int32_t> cells_;
+  std::vector<Index> cells_;
   /// Lowest and highest corners. Box i has the children 2i and 2i + 1; the leaves are the last
   /// half.
   std::vector<std::array<Vec3, 2>> boxes_;

@@ -1,9 +1,8 @@
 // Finds the faces of a mesh that is given by its cells' nodes.
 #include <fmt/format.h>
 
-#include <numeric>
-
 #include "fvaccel/error.hpp"
+#include "mesh/grouping.hpp"
 #include "mesh/mesh_data.hpp"
 #include "mesh/vec3.hpp"
 
@@ -11,8 +10,8 @@ namespace fvaccel::detail {
 namespace {
 
 /// The nodes of one face, padded with -1.
-using Corners = std::array<std::int32_t, 4>;
-using Nodes = std::span<const std::int32_t>;
+using Corners = std::array<Index, 4>;
+using Nodes = std::span<const Index>;
 
 // Each side runs anticlockwise seen from outside, if the base does seen from the top.
 constexpr Corners tetrahedron[] = {{0, 2, 1, -1}, {0, 1, 3, -1}, {1, 2, 3, -1}, {2, 0, 3, -1}};
@@ -55,9 +54,9 @@ int corner_count(const Corners& side) {
 }
 
 /// The same for every order of the same nodes; the padding stays last.
-Corners descending(Corners c) {
+inline Corners descending(Corners c) {
   const auto order = [&](int i, int j) {
-    const std::int32_t high = std::max(c[i], c[j]);
+    const Index high = std::max(c[i], c[j]);
     c[j] = std::min(c[i], c[j]);
     c[i] = high;
   };
@@ -69,203 +68,190 @@ bool is_mirrored(const std::vector<Vec3>& points, Nodes nodes) {
   double volume = 0;
   for_each_side(3, nodes, [&](const Corners& side) {
     const auto at = [&](int i) { return points[side[i]] - points[nodes[0]]; };
-    volume += side[3] < 0
-                  ? dot(cross(at(0), at(1)), at(2))
-                  : dot(cross(at(2) - at(0), at(3) - at(1)), at(0) + at(1) + at(2) + at(3)) / 4;
+    if (side[3] >= 0) {
+      volume += dot(cross(at(2) - at(0), at(3) - at(1)), at(0) + at(1) + at(2) + at(3)) / 4;
+    } else if (side[0] != nodes[0] && side[1] != nodes[0]) {
+      volume += dot(cross(at(0), at(1)), at(2));
+    }
   });
   return volume < 0;
 }
 
-/// The sides of all cells, numbered cell by cell, and bucketed by their highest node so that equal
-/// ones meet in a short run of memory.
-class SideTable {
- public:
-  SideTable(const IndexLists& cell_nodes, const MeshCore& core) : starts_(core.points.size() + 1) {
-    const auto for_all = [&](auto visit) {
-      for (std::int32_t cell = 0; cell < cell_nodes.size(); ++cell) {
-        for_each_side(core.dimension, cell_nodes[cell],
-                      [&](const Corners& side) { visit(descending(side)); });
-      }
-    };
-    for_all([&](const Corners& key) { ++starts_[key[0]]; });
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    entries_ = std::make_unique_for_overwrite<Entry[]>(starts_.back());
-    prefer_huge_pages(entries_.get(), starts_.back() * sizeof(Entry));
-    std::int32_t side = 0;
-    for_all([&](const Corners& key) { entries_[--starts_[key[0]]] = entry(key, side++); });
-#pragma omp parallel for schedule(dynamic, 4096) if (side > parallel_threshold)
-    for (std::size_t node = 0; node < starts_.size() - 1; ++node) {
-      std::sort(entries_.get() + starts_[node], entries_.get() + starts_[node + 1]);
+Index count_sides(const MeshCore& core, Index cell, Nodes nodes) {
+  const std::size_t sides = side_count(core.dimension, nodes.size());
+  if (sides == 0) {
+    core.fail(cell, fmt::format("has {} nodes, which no element has in {}D", nodes.size(),
+                                core.dimension));
+  }
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      if (nodes[i] != nodes[j]) continue;
+      core.fail(cell, fmt::format("has the node at {} twice", to_text(core.points[nodes[i]])));
     }
   }
+  return static_cast<Index>(sides);
+}
 
-  /// For each side, the other cell's side with the same nodes, or -1. `crowded` is set to a side
-  /// that more than two cells have, or -1.
-  std::vector<std::int32_t> mates(std::int32_t& crowded) const {
-    auto mate = large_vector<std::int32_t>(starts_.back(), -1);
-    std::int32_t worst = -1;
-#pragma omp parallel for schedule(dynamic, 4096) \
-    reduction(max : worst) if (mate.size() > parallel_threshold)
-    for (std::size_t node = 0; node < starts_.size() - 1; ++node) {
-      for (std::int32_t i = starts_[node] + 1; i < starts_[node + 1]; ++i) {
-        const Entry &a = entries_[i - 1], &b = entries_[i];
-        if (a < b) continue;
-        if (i - 1 > starts_[node] && !(entries_[i - 2] < a)) worst = std::max(worst, a.side);
-        mate[a.side] = b.side;
-        mate[b.side] = a.side;
-      }
-    }
-    crowded = worst;
-    return mate;
+/// The sides of all cells are numbered cell by cell, and the faces of the groups after them.
+struct Side {
+  Corners nodes;  ///< descending
+  Index number;   ///< complemented once it has a mate
+
+  std::uint32_t hash() const {
+    const auto [high, low] = std::bit_cast<std::array<std::uint64_t, 2>>(nodes);
+    return scrambled(high + (low << 21 | low >> 43) * 0x2545f4914f6cdd1d);
   }
-
-  /// A side with these nodes, or -1.
-  std::int32_t find(Nodes nodes) const {
-    if (nodes.empty() || nodes.size() > 4) return -1;
-    Corners key{-1, -1, -1, -1};
-    std::copy(nodes.begin(), nodes.end(), key.begin());
-    key = descending(key);
-    const auto [first, last] = std::equal_range(
-        entries_.get() + starts_[key[0]], entries_.get() + starts_[key[0] + 1], entry(key, -1));
-    return first == last ? -1 : first->side;
-  }
-
- private:
-  /// Ordered by the nodes alone.
-  struct Entry {
-    std::uint64_t middle_nodes;
-    std::int32_t last_node, side;
-
-    bool operator<(const Entry& other) const {
-      return middle_nodes != other.middle_nodes ? middle_nodes < other.middle_nodes
-                                                : last_node < other.last_node;
-    }
-  };
-
-  static Entry entry(const Corners& key, std::int32_t side) {
-    return {static_cast<std::uint64_t>(key[1]) << 32 | static_cast<std::uint32_t>(key[2]), key[3],
-            side};
-  }
-
-  std::vector<std::int32_t> starts_;
-  std::unique_ptr<Entry[]> entries_;
 };
 
-/// Checks each cell's nodes, and sets the offsets of `core.cell_faces`.
-void count_sides(const IndexLists& cell_nodes, MeshCore& core) {
-  std::vector<std::int32_t>& offsets = core.cell_faces.offsets;
-  offsets.reserve(cell_nodes.offsets.size());
-  for (std::int32_t cell = 0; cell < cell_nodes.size(); ++cell) {
-    const Nodes nodes = cell_nodes[cell];
-    const std::size_t sides = side_count(core.dimension, nodes.size());
-    if (sides == 0) {
-      core.fail(cell, fmt::format("has {} nodes, which no element has in {}D", nodes.size(),
-                                  core.dimension));
-    }
-    for (auto node = nodes.begin(); node != nodes.end(); ++node) {
-      if (std::find(nodes.begin(), node, *node) != node) {
-        core.fail(cell, fmt::format("has the node at {} twice", to_text(core.points[*node])));
-      }
-    }
-    offsets.push_back(checked_count(offsets.back() + sides, "the number of faces of all cells"));
+/// For each side, the other cell's side with the same nodes; for each listed face, any such side.
+/// Else -1.
+LargeArray<Index> find_mates(const IndexLists& cell_nodes, const std::vector<Corners>& listed,
+                             const MeshCore& core) {
+  const std::vector<Index>& offsets = core.cell_faces.offsets;
+  const Index cells = core.cells(), sides = offsets.back();
+  LargeArray<Index> mates(to_index(sides + listed.size(), "the number of faces of all cells"));
+  parallel_for(std::ssize(mates), [&](Index side) { mates[side] = -1; });
+  std::atomic<Index> crowded = sides;
+  match_equal<Side>(
+      cells + std::ssize(listed),
+      [&](Index i, auto add) {
+        if (i >= cells) return add(Side{descending(listed[i - cells]), sides + (i - cells)});
+        Index side = offsets[i];
+        for_each_side(core.dimension, cell_nodes[i], [&](const Corners& nodes) {
+          add(Side{descending(nodes), side++});
+        });
+      },
+      [](const Side& a, const Side& b) { return a.nodes == b.nodes; },
+      [&](Side& first, const Side& later) {
+        const Index side = std::max(first.number, ~first.number);
+        if (side >= sides) return;
+        mates[later.number] = side;
+        if (later.number >= sides) return;
+        mates[side] = later.number;
+        if (std::exchange(first.number, ~side) < 0) lower(crowded, side);
+      });
+  if (crowded < sides) {
+    const auto cell =
+        std::upper_bound(offsets.begin(), offsets.end(), crowded) - offsets.begin() - 1;
+    core.fail(cell, fmt::format("near {} has a face that more than two cells share",
+                                to_text(core.points[cell_nodes[cell][0]])));
   }
+  return mates;
 }
 
-/// Turns mates into faces: internal ones first, then by owner, which is the lower cell.
-void number_faces(const IndexLists& cell_nodes, std::vector<std::int32_t> mates, MeshCore& core) {
-  const auto sides = static_cast<std::int32_t>(mates.size());
-  const auto boundary = static_cast<std::int32_t>(std::count(mates.begin(), mates.end(), -1));
-  const std::int32_t internal = (sides - boundary) / 2;
-  core.owner = large_vector<std::int32_t>(internal + boundary);
-  core.neighbour = large_vector<std::int32_t>(internal);
-  auto& offsets = core.face_nodes.offsets;
-  offsets = large_vector<std::int32_t>(core.owner.size() + 1);
+/// Numbers the faces, internal ones first and then by owner, which is the lower cell, and gives
+/// them its nodes, turned outwards. Each side gets its face, complemented in the neighbour.
+void number_faces(const IndexLists& cell_nodes, const LargeArray<Index>& mates, MeshCore& core) {
+  struct Place {
+    std::int64_t face = 0, node = 0;
+  };
+  using Places = std::array<Place, 2>;  // of the next internal face, and the next boundary face
+  const int shares = shares_for(core.cells());
+  std::vector<Places> places(shares);
+  for_each_share(core.cells(), shares, [&](Share share) {
+    Places counts;
+    Index side = core.cell_faces.offsets[share.first];
+    for (Index cell = share.first; cell < share.last; ++cell) {
+      for_each_side(core.dimension, cell_nodes[cell], [&](const Corners& nodes) {
+        const bool on_boundary = mates[side] < 0, owns = on_boundary | (mates[side] > side);
+        counts[on_boundary].face += owns;
+        counts[on_boundary].node += owns * corner_count(nodes);
+        ++side;
+      });
+    }
+    places[share.number] = counts;
+  });
+  Place end;
+  for (const bool on_boundary : {false, true}) {
+    for (Places& own : places) {
+      Place& place = own[on_boundary];
+      place = std::exchange(end, {end.face + place.face, end.node + place.node});
+    }
+  }
+  core.owner = large_vector<Index>(end.face);
+  core.neighbour = large_vector<Index>(places[0][1].face);
+  core.face_nodes = {large_vector<Index>(end.face + 1),
+                     large_vector<Index>(to_index(end.node, "the number of nodes of all faces"))};
+  std::vector<Index>& face_of = core.cell_faces.indices;
+  face_of = large_vector<Index>(core.cell_faces.offsets.back());
 
-  std::vector<std::int32_t>& face_of = core.cell_faces.indices = std::move(mates);
-  std::int32_t side = 0, next_internal = 0, next_boundary = internal;
-  std::uint64_t corners = 0;
-  for (std::int32_t cell = 0; cell < core.cells(); ++cell) {
-    for_each_side(core.dimension, cell_nodes[cell], [&](const Corners& nodes) {
-      if (sides - side > 4 * lookahead)
-        prefetch(face_of[std::max(face_of[side + 4 * lookahead], 0)]);
-      const std::int32_t mate = face_of[side];
-      if (mate >= 0 && mate < side) {
-        face_of[side] = face_of[mate];
-      } else {
-        const std::int32_t face = face_of[side] = mate < 0 ? next_boundary++ : next_internal++;
+  for_each_share(core.cells(), shares, [&](Share share) {
+    Places next = places[share.number];
+    Index side = core.cell_faces.offsets[share.first];
+    for (Index cell = share.first; cell < share.last; ++cell) {
+      if (share.last - cell > lookahead) {
+        for (const Index node : cell_nodes[cell + lookahead]) prefetch(core.points[node]);
+      }
+      const bool mirrored = core.dimension == 3 && is_mirrored(core.points, cell_nodes[cell]);
+      for_each_side(core.dimension, cell_nodes[cell], [&](const Corners& nodes) {
+        const Index own = side++, mate = mates[own];
+        if (mate >= 0 && mate < own) return;
+        Place& place = next[mate < 0];
+        const Index face = face_of[own] = static_cast<Index>(place.face++);
+        if (mate >= 0) face_of[mate] = ~face;
         core.owner[face] = cell;
-        corners += offsets[face + 1] = corner_count(nodes);
-      }
-      ++side;
-    });
-  }
-  core.face_nodes.indices =
-      large_vector<std::int32_t>(checked_count(corners, "the number of nodes of all faces"));
-  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+        for (int i = 0, count = corner_count(nodes); i < count; ++i) {
+          core.face_nodes.indices[place.node++] = nodes[mirrored ? count - 1 - i : i];
+        }
+        core.face_nodes.offsets[face + 1] = static_cast<Index>(place.node);
+      });
+    }
+  });
 }
 
-/// Gives each face its neighbour and its owner's nodes, turned outwards; sorts each cell's faces.
-void list_face_nodes(const IndexLists& cell_nodes, MeshCore& core) {
-#pragma omp parallel for if (core.cells() > parallel_threshold)
-  for (std::int32_t cell = 0; cell < core.cells(); ++cell) {
-    if (core.cells() - cell > lookahead) {
-      for (const std::int32_t node : cell_nodes[cell + lookahead]) prefetch(core.points[node]);
+/// Gives each face its neighbour, and sorts each cell's faces.
+void finish_cell_faces(MeshCore& core) {
+  parallel_for(core.cells(), [&, nowhere = Index()](Index cell) mutable {
+    auto& [offsets, indices] = core.cell_faces;
+    const std::span faces(indices.data() + offsets[cell], indices.data() + offsets[cell + 1]);
+    for (Index& face : faces) {
+      *(face < 0 ? core.neighbour.data() + ~face : &nowhere) = cell;
+      face = std::max(face, ~face);
     }
-    const bool mirrored = core.dimension == 3 && is_mirrored(core.points, cell_nodes[cell]);
-    std::int32_t* const first = &core.cell_faces.indices[core.cell_faces.offsets[cell]];
-    std::int32_t* face = first;
-    for_each_side(core.dimension, cell_nodes[cell], [&](const Corners& side) {
-      if (core.owner[*face] == cell) {
-        std::int32_t* nodes = &core.face_nodes.indices[core.face_nodes.offsets[*face]];
-        const int count = corner_count(side);
-        for (int i = 0; i < count; ++i) nodes[i] = side[mirrored ? count - 1 - i : i];
-      } else {
-        core.neighbour[*face] = cell;
-      }
-      ++face;
-    });
-    std::sort(first, face);
+    sort_few(faces);
+  });
+}
+
+std::vector<Corners> list_corners(const std::vector<FaceGroup>& groups, const MeshCore& core) {
+  std::vector<Corners> listed;
+  for (const FaceGroup& group : groups) {
+    check_node_lists(group.face_nodes, core.points.size(), fmt::format("'{}' face", group.name));
+    for (Index i = 0; i < group.face_nodes.size(); ++i) {
+      Corners& corners = listed.emplace_back(Corners{-1, -1, -1, -1});
+      const Nodes nodes = group.face_nodes[i];
+      if (nodes.size() <= 4) std::copy(nodes.begin(), nodes.end(), corners.begin());
+    }
   }
+  return listed;
 }
 
 }  // namespace
 
 void find_faces(const IndexLists& cell_nodes, const std::vector<FaceGroup>& groups, MeshCore& core,
                 MeshData& data) {
-  count_sides(cell_nodes, core);
-  std::vector<std::int32_t> mates;
-  {
-    const SideTable table(cell_nodes, core);
-    std::int32_t crowded = -1;
-    mates = table.mates(crowded);
-    if (crowded >= 0) {
-      const auto& offsets = core.cell_faces.offsets;
-      const auto cell =
-          std::upper_bound(offsets.begin(), offsets.end(), crowded) - offsets.begin() - 1;
-      core.fail(cell, fmt::format("near {} has a face that more than two cells share",
-                                  to_text(core.points[cell_nodes[cell][0]])));
+  core.cell_faces.offsets =
+      offsets_of(cell_nodes.size(), "the number of faces of all cells",
+                 [&](Index cell) { return count_sides(core, cell, cell_nodes[cell]); });
+  const LargeArray<Index> mates = find_mates(cell_nodes, list_corners(groups, core), core);
+  number_faces(cell_nodes, mates, core);
+
+  Index listed = core.cell_faces.offsets.back();
+  for (const FaceGroup& group : groups) {
+    Patch& patch = data.patches.emplace_back(Patch{.name = group.name});
+    for (Index i = 0; i < group.face_nodes.size(); ++i) {
+      // The earliest side is the owner's.
+      if (const Index side = mates[listed++]; side >= 0)
+        patch.faces.push_back(core.cell_faces.indices[side]);
     }
-    for (const FaceGroup& group : groups) {
-      check_node_lists(group.face_nodes, core.points.size(), fmt::format("'{}' face", group.name));
-      Patch& patch = data.patches.emplace_back(Patch{.name = group.name});
-      for (std::int32_t i = 0; i < group.face_nodes.size(); ++i) {
-        const std::int32_t side = table.find(group.face_nodes[i]);
-        if (side >= 0) patch.faces.push_back(side);
-      }
-      if (const auto loose = group.face_nodes.size() - std::ssize(patch.faces); loose > 0) {
-        data.warnings.push_back(
-            {MeshWarning::Kind::loose_faces,
-             fmt::format(
-                 "{} of the {} elements of patch '{}' are the face of no cell, and are left out",
-                 loose, group.face_nodes.size(), group.name)});
-      }
+    if (const auto loose = group.face_nodes.size() - std::ssize(patch.faces); loose > 0) {
+      data.warnings.push_back(
+          {MeshWarning::Kind::loose_faces,
+           fmt::format(
+               "{} of the {} elements of patch '{}' are the face of no cell, and are left out",
+               loose, group.face_nodes.size(), group.name)});
     }
   }
-  number_faces(cell_nodes, std::move(mates), core);
-  for (Patch& patch : data.patches) {
-    for (std::int32_t& side : patch.faces) side = core.cell_faces.indices[side];
-  }
-  list_face_nodes(cell_nodes, core);
+  finish_cell_faces(core);
 }
 
 }  // namespace fvaccel::detail

@@ -17,10 +17,10 @@ constexpr const char* folded =
     "overlaps a neighbour: they lie on the same side of their face, so the mesh is tangled or "
     "holds the cell twice";
 
-Vec3 node_mean(const MeshCore& core, std::span<const std::int32_t> nodes) {
+Vec3 node_mean(const MeshCore& core, std::span<const Index> nodes) {
   const Vec3& origin = core.points[nodes[0]];
   Vec3 sum{};
-  for (const std::int32_t node : nodes) sum += core.points[node] - origin;
+  for (const Index node : nodes) sum += core.points[node] - origin;
   return origin + sum / static_cast<double>(nodes.size());
 }
 
@@ -30,7 +30,7 @@ struct Polygon {
 };
 
 /// From a fan of triangles about the mean of the nodes.
-Polygon measure_polygon(const MeshCore& core, std::span<const std::int32_t> nodes) {
+Polygon measure_polygon(const MeshCore& core, std::span<const Index> nodes) {
   const Vec3 mean = node_mean(core, nodes);
   if (nodes.size() == 3) {
     const Vec3 a = core.points[nodes[1]] - core.points[nodes[0]];
@@ -39,7 +39,7 @@ Polygon measure_polygon(const MeshCore& core, std::span<const std::int32_t> node
   }
   const auto for_each_triangle = [&](auto visit) {
     Vec3 a = core.points[nodes.back()] - mean;
-    for (const std::int32_t node : nodes) {
+    for (const Index node : nodes) {
       const Vec3 b = core.points[node] - mean;
       visit(0.5 * cross(a, b), a + b);
       a = b;
@@ -60,19 +60,19 @@ Polygon measure_polygon(const MeshCore& core, std::span<const std::int32_t> node
 }
 
 /// Each measure_* returns what is wrong with the cell, or null.
-const char* measure_solid(MeshCore& core, std::int32_t cell, FaceAnchor anchor) {
+const char* measure_solid(MeshCore& core, Index cell, FaceAnchor anchor) {
   core.prefetch_faces_after(cell);
   const auto faces = core.cell_faces[cell];
   const Vec3& origin = core.face_centroids[faces[0]];
   Vec3 apex{};
-  for (const std::int32_t face : faces) apex += core.face_centroids[face] - origin;
+  for (const Index face : faces) apex += core.face_centroids[face] - origin;
   apex = origin + apex / static_cast<double>(faces.size());
 
   // Triangles are flat, and only a tetrahedron has four faces.
   const bool use_mean = anchor == FaceAnchor::node_mean && faces.size() > 4;
   double volume = 0, scale = 0, surface = 0;
   Vec3 moment{}, gap{};
-  for (const std::int32_t face : faces) {
+  for (const Index face : faces) {
     const Vec3 area = core.sign(face, cell) * core.face_areas[face];
     const Vec3 arm = core.face_centroids[face] - apex;
     const double pyramid =
@@ -97,13 +97,12 @@ const char* measure_solid(MeshCore& core, std::int32_t cell, FaceAnchor anchor) 
 }
 
 /// In 1D and 2D a face's direction comes from its cell. The neighbour's view is kept for a check.
-Vec3& area_seen_from(MeshCore& core, std::int32_t face, std::int32_t cell,
-                     std::vector<Vec3>& from_neighbour) {
+Vec3& area_seen_from(MeshCore& core, Index face, Index cell, LargeArray<Vec3>& from_neighbour) {
   return core.owner[face] == cell ? core.face_areas[face] : from_neighbour[face];
 }
 
-const char* measure_surface(MeshCore& core, std::int32_t cell, std::vector<std::int32_t>& loop,
-                            std::vector<Vec3>& from_neighbour) {
+const char* measure_surface(MeshCore& core, Index cell, std::vector<Index>& loop,
+                            LargeArray<Vec3>& from_neighbour) {
   if (!polygon_of(core.face_nodes, core.cell_faces[cell], loop)) {
     return "is not closed: its faces do not form one loop";
   }
@@ -112,7 +111,7 @@ const char* measure_surface(MeshCore& core, std::int32_t cell, std::vector<std::
   core.centroids[cell] = polygon.centroid;
   if (!std::isfinite(area)) return "is too large to measure";
   if (!(area > flat_fraction * polygon.scale)) return "has no area";
-  for (const std::int32_t face : core.cell_faces[cell]) {
+  for (const Index face : core.cell_faces[cell]) {
     const auto ends = core.face_nodes[face];
     const std::size_t start = std::find(loop.begin(), loop.end(), ends[0]) - loop.begin();
     const double turn = loop[(start + 1) % loop.size()] == ends[1] ? 1 : -1;
@@ -122,7 +121,7 @@ const char* measure_surface(MeshCore& core, std::int32_t cell, std::vector<std::
   return nullptr;
 }
 
-const char* measure_line(MeshCore& core, std::int32_t cell, std::vector<Vec3>& from_neighbour) {
+const char* measure_line(MeshCore& core, Index cell, LargeArray<Vec3>& from_neighbour) {
   const auto ends = core.cell_faces[cell];
   const Vec3 along = core.face_centroids[ends[1]] - core.face_centroids[ends[0]];
   const double size = core.volumes[cell] = length(along);
@@ -134,7 +133,7 @@ const char* measure_line(MeshCore& core, std::int32_t cell, std::vector<Vec3>& f
 }
 
 /// Kahan's sum, so that millions of cells lose no digits.
-double accurate_sum(const std::vector<double>& terms) {
+double accurate_sum(std::span<const double> terms) {
   double sum = 0, lost = 0;
   for (const double term : terms) {
     const double corrected = term - lost, next = sum + corrected;
@@ -146,13 +145,13 @@ double accurate_sum(const std::vector<double>& terms) {
 
 }  // namespace
 
-bool polygon_of(const IndexLists& face_nodes, std::span<const std::int32_t> faces,
-                std::vector<std::int32_t>& loop) {
+bool polygon_of(const IndexLists& face_nodes, std::span<const Index> faces,
+                std::vector<Index>& loop) {
   loop.assign(1, face_nodes[faces[0]][0]);
-  std::int32_t last = faces[0], node = face_nodes[last][1];
+  Index last = faces[0], node = face_nodes[last][1];
   while (node != loop[0] && loop.size() < faces.size()) {
     loop.push_back(node);
-    const auto next = std::find_if(faces.begin(), faces.end(), [&](std::int32_t face) {
+    const auto next = std::find_if(faces.begin(), faces.end(), [&](Index face) {
       return face != last && (face_nodes[face][0] == node || face_nodes[face][1] == node);
     });
     if (next == faces.end()) return false;
@@ -163,12 +162,11 @@ bool polygon_of(const IndexLists& face_nodes, std::span<const std::int32_t> face
 }
 
 void compute_geometry(MeshCore& core, FaceAnchor anchor) {
-  core.face_areas = large_vector<Vec3>(core.faces());
-  core.face_centroids = large_vector<Vec3>(core.faces());
-#pragma omp parallel for if (core.faces() > parallel_threshold)
-  for (std::int32_t face = 0; face < core.faces(); ++face) {
+  core.face_areas.resize(core.faces());
+  core.face_centroids.resize(core.faces());
+  parallel_for(core.faces(), [&](Index face) {
     if (core.faces() - face > lookahead) {
-      for (const std::int32_t node : core.face_nodes[face + lookahead]) prefetch(core.points[node]);
+      for (const Index node : core.face_nodes[face + lookahead]) prefetch(core.points[node]);
     }
     if (core.dimension == 3) {
       const Polygon polygon = measure_polygon(core, core.face_nodes[face]);
@@ -177,27 +175,26 @@ void compute_geometry(MeshCore& core, FaceAnchor anchor) {
     } else {
       core.face_centroids[face] = node_mean(core, core.face_nodes[face]);
     }
-  }
+  });
 
-  core.volumes = large_vector<double>(core.cells());
-  core.centroids = large_vector<Vec3>(core.cells());
-  std::vector<Vec3> from_neighbour(core.dimension < 3 ? core.internal_faces() : 0);
-  auto measure = [&, loop = std::vector<std::int32_t>()](std::int32_t cell) mutable {
-    if (core.dimension == 3) return measure_solid(core, cell, anchor);
-    if (core.dimension == 2) return measure_surface(core, cell, loop, from_neighbour);
-    return measure_line(core, cell, from_neighbour);
-  };
-  const auto fail = [&](std::int32_t cell, const char* complaint) {
+  const auto fail = [&](Index cell, const char* complaint) {
     const Vec3& place = core.face_centroids[core.cell_faces[cell][0]];
     core.fail(cell, fmt::format("near {} {}", to_text(place), complaint));
   };
-  if (const std::int32_t cell = first_bad(core.cells(), measure); cell >= 0)
-    fail(cell, measure(cell));
-
-  const std::int32_t fold = first_bad(std::ssize(from_neighbour), [&](std::int32_t face) {
-    return dot(unit(core.face_areas[face]), unit(from_neighbour[face])) > 1 - 1e-9;
+  core.volumes.resize(core.cells());
+  core.centroids.resize(core.cells());
+  LargeArray<Vec3> from_neighbour(core.dimension < 3 ? core.internal_faces() : 0);
+  parallel_for(core.cells(), [&, loop = std::vector<Index>()](Index cell) mutable {
+    const char* complaint = core.dimension == 3 ? measure_solid(core, cell, anchor)
+                            : core.dimension == 2
+                                ? measure_surface(core, cell, loop, from_neighbour)
+                                : measure_line(core, cell, from_neighbour);
+    if (complaint) fail(cell, complaint);
   });
-  if (fold >= 0) fail(core.neighbour[fold], folded);
+  parallel_for(std::ssize(from_neighbour), [&](Index face) {
+    if (dot(unit(core.face_areas[face]), unit(from_neighbour[face])) > 1 - 1e-9)
+      fail(core.neighbour[face], folded);
+  });
   core.total_volume = accurate_sum(core.volumes);
 }
 
@@ -213,7 +210,7 @@ std::vector<Vec3> find_solved_directions(const MeshCore& core, std::span<const P
   while (spanned.size() < 3) {
     const double least = !has_empty && std::ssize(spanned) < core.dimension ? 0 : stray * stray;
     Vec3 largest{};
-    for (std::int32_t face = 0; face < core.faces(); ++face) {
+    for (Index face = 0; face < core.faces(); ++face) {
       if (kinds[face] == PatchKind::empty) continue;
       const Vec3 &area = core.face_areas[face], rest = without(area, spanned);
       if (dot(rest, rest) > std::max(least * dot(area, area), dot(largest, largest)))

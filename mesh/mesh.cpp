@@ -3,12 +3,11 @@
 
 #include <fmt/format.h>
 
-#include <limits>
 #include <map>
-#include <numeric>
 #include <utility>
 
 #include "fvaccel/error.hpp"
+#include "mesh/grouping.hpp"
 #include "mesh/mesh_data.hpp"
 #include "mesh/vec3.hpp"
 
@@ -38,7 +37,7 @@ std::map<std::string, Named*> index_by_name(std::vector<Named>& items, const cha
   return index;
 }
 
-void make_set(std::vector<std::int32_t>& members, std::int32_t count, const std::string& holder,
+void make_set(std::vector<Index>& members, Index count, const std::string& holder,
               const char* member) {
   if (!std::is_sorted(members.begin(), members.end())) std::sort(members.begin(), members.end());
   members.erase(std::unique(members.begin(), members.end()), members.end());
@@ -54,11 +53,10 @@ std::shared_ptr<MeshCore> start_core(int dimension, std::vector<Vec3> points,
   if (dimension < 1 || dimension > 3) {
     throw InvalidMesh(fmt::format("the dimension is {}, not 1, 2 or 3", dimension));
   }
-  const std::int32_t bad = first_bad(checked_count(points.size(), "the number of points"),
-                                     [&](std::int32_t i) { return !is_finite(points[i]); });
-  if (bad >= 0) {
-    throw InvalidMesh(fmt::format("point {} is not finite: {}", bad, to_text(points[bad])));
-  }
+  parallel_for(to_index(points.size(), "the number of points"), [&](Index i) {
+    if (is_finite(points[i])) return;
+    throw InvalidMesh(fmt::format("point {} is not finite: {}", i, to_text(points[i])));
+  });
   auto core = std::make_shared<MeshCore>();
   core->dimension = dimension;
   core->points = std::move(points);
@@ -67,7 +65,7 @@ std::shared_ptr<MeshCore> start_core(int dimension, std::vector<Vec3> points,
 }
 
 /// Checks the faces' nodes and cells, and returns the number of cells.
-std::int32_t check_faces(const MeshCore& core) {
+Index check_faces(const MeshCore& core) {
   check_node_lists(core.face_nodes, core.points.size(), "face");
   const std::size_t faces = core.face_nodes.size();
   if (faces == 0) throw InvalidMesh("there are no cells");
@@ -75,58 +73,54 @@ std::int32_t check_faces(const MeshCore& core) {
   if (core.neighbour.size() > faces) {
     throw InvalidMesh(fmt::format("{} faces have {} neighbours", faces, core.neighbour.size()));
   }
-  checked_count(faces + core.neighbour.size(), "the number of faces of all cells");
+  to_index(faces + core.neighbour.size(), "the number of faces of all cells");
 
-  std::int32_t last_cell = 0;
-  for (std::int32_t face = 0; face < core.faces(); ++face) {
+  parallel_for(core.faces(), [&](Index face) {
     const auto nodes = std::ssize(core.face_nodes[face]);
     if (core.dimension == 3 ? nodes < 3 : nodes != core.dimension) {
       throw InvalidMesh(fmt::format("face {} has {} nodes, which no face has in {}D", face, nodes,
                                     core.dimension));
     }
     const bool internal = face < core.internal_faces();
-    const std::int32_t owner = core.owner[face], other = internal ? core.neighbour[face] : owner;
-    for (const std::int32_t cell : {owner, other}) {
+    const Index owner = core.owner[face], other = internal ? core.neighbour[face] : owner;
+    for (const Index cell : {owner, other}) {
       // A mesh has more faces than cells, so this bounds memory before cells are counted.
       if (cell < 0 || cell >= core.faces()) {
         throw InvalidMesh(fmt::format(
             "face {} borders cell {}, which a mesh of {} faces cannot have", face, cell, faces));
       }
-      last_cell = std::max(last_cell, cell);
     }
     if (internal && owner == other)
       core.fail(owner, fmt::format("is on both sides of face {}", face));
+  });
+  Index last_cell = 0;
+  for (const auto* cells : {&core.owner, &core.neighbour}) {
+    for (const Index cell : *cells) last_cell = std::max(last_cell, cell);
   }
   return last_cell + 1;
 }
 
-void list_cell_faces(MeshCore& core, std::int32_t cells) {
-  auto& [offsets, faces] = core.cell_faces;
-  offsets.assign(cells + std::size_t{1}, 0);
-  for (const std::int32_t cell : core.owner) ++offsets[cell];
-  for (const std::int32_t cell : core.neighbour) ++offsets[cell];
-  for (std::int32_t cell = 0; cell < cells; ++cell) {
-    if (core.dimension == 1 ? offsets[cell] != 2 : offsets[cell] <= core.dimension) {
-      core.fail(cell, fmt::format("has {} faces, which no cell has in {}D (cells count from 0)",
-                                  offsets[cell], core.dimension));
-    }
-  }
-  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-  faces.resize(offsets.back());
-  for (std::int32_t face = core.faces() - 1; face >= 0; --face) {
-    faces[--offsets[core.owner[face]]] = face;
-    if (face < core.internal_faces()) faces[--offsets[core.neighbour[face]]] = face;
-  }
+void list_cell_faces(MeshCore& core, Index cells) {
+  core.cell_faces = group_by_key(core.faces(), cells, [&](Index face, auto add) {
+    add({core.owner[face], face});
+    if (face < core.internal_faces()) add({core.neighbour[face], face});
+  });
+  parallel_for(cells, [&](Index cell) {
+    const auto faces = std::ssize(core.cell_faces[cell]);
+    if (core.dimension == 1 ? faces == 2 : faces > core.dimension) return;
+    core.fail(cell, fmt::format("has {} faces, which no cell has in {}D (cells count from 0)",
+                                faces, core.dimension));
+  });
 }
 
 void complete_patches(const MeshCore& core, std::vector<Patch>& patches) {
   const auto by_name = index_by_name(patches, "patches");
-  const std::int32_t internal = core.internal_faces();
+  const Index internal = core.internal_faces();
   std::vector<const Patch*> holder(core.faces() - internal);
   for (Patch& patch : patches) {
     make_set(patch.faces, core.faces(), fmt::format("patch '{}'", patch.name), "face");
     const bool plain = patch.kind == PatchKind::plain;
-    for (const std::int32_t face : patch.faces) {
+    for (const Index face : patch.faces) {
       if (face < internal) {
         if (plain) continue;
         throw InvalidMesh(fmt::format(
@@ -143,7 +137,7 @@ void complete_patches(const MeshCore& core, std::vector<Patch>& patches) {
   }
   Patch rest{.name = "default"};
   while (by_name.contains(rest.name)) rest.name += '_';
-  for (std::int32_t face = internal; face < core.faces(); ++face) {
+  for (Index face = internal; face < core.faces(); ++face) {
     if (!holder[face - internal]) rest.faces.push_back(face);
   }
   if (!rest.faces.empty()) patches.push_back(std::move(rest));
@@ -177,46 +171,41 @@ std::shared_ptr<const MeshData> finish(const std::shared_ptr<MeshCore>& core, Me
   compute_geometry(*core, anchor);
   const std::vector<PatchKind> kinds = data.face_kinds();
   core->solved_directions = find_solved_directions(*core, kinds);
-  measure_quality(data, kinds);
+  check_cells(data, kinds);
   couple_partners(*core, data.patches);
-  find_parts(data, kinds);
+  order_cells(data);
+  warn_of_touching_parts(data, kinds);
   return std::make_shared<const MeshData>(std::move(data));
 }
 
 }  // namespace
 
-std::int32_t checked_count(std::uint64_t count, const char* quantity) {
-  constexpr std::uint64_t limit = std::numeric_limits<std::int32_t>::max();
-  if (count > limit) throw IndexOverflow(quantity, count, limit);
-  return static_cast<std::int32_t>(count);
-}
-
 void check_node_lists(const IndexLists& lists, std::size_t points, const std::string& item) {
   const auto& [offsets, nodes] = lists;
-  checked_count(std::max(offsets.size(), nodes.size()), "the length of a list of nodes");
+  to_index(std::max(offsets.size(), nodes.size()), "the length of a list of nodes");
   if (offsets.empty() || offsets.front() != 0 || offsets.back() != std::ssize(nodes) ||
       !std::is_sorted(offsets.begin(), offsets.end())) {
     throw InvalidMesh(
         fmt::format("the offsets of each {}'s nodes must ascend from 0 to {}", item, nodes.size()));
   }
-  const std::int32_t bad = first_bad(static_cast<std::int32_t>(nodes.size()), [&](std::int32_t i) {
-    return lists.indices[i] < 0 || static_cast<std::size_t>(lists.indices[i]) >= points;
+  parallel_for(lists.size(), [&](Index list) {
+    for (const Index node : lists[list]) {
+      if (node >= 0 && static_cast<std::size_t>(node) < points) continue;
+      throw InvalidMesh(fmt::format("{} {} has node {}, but there are {} points, counted from 0",
+                                    item, list, node, points),
+                        item == "cell" ? list : -1);
+    }
   });
-  if (bad < 0) return;
-  const auto list = std::upper_bound(offsets.begin(), offsets.end(), bad) - offsets.begin() - 1;
-  throw InvalidMesh(fmt::format("{} {} has node {}, but there are {} points, counted from 0", item,
-                                list, nodes[bad], points),
-                    item == "cell" ? list : -1);
 }
 
 std::string to_text(const Vec3& point) { return fmt::format("({:.9g})", fmt::join(point, ", ")); }
 
-std::string MeshCore::name_of(std::int32_t cell) const {
+std::string MeshCore::name_of(Index cell) const {
   return cell_tags.empty() ? fmt::format("cell {}", cell)
                            : fmt::format("cell {} (element {})", cell, cell_tags[cell]);
 }
 
-void MeshCore::fail(std::int32_t cell, const std::string& complaint) const {
+void MeshCore::fail(Index cell, const std::string& complaint) const {
   throw InvalidMesh(name_of(cell) + " " + complaint, cell);
 }
 
@@ -229,7 +218,7 @@ std::vector<PatchKind> MeshData::face_kinds() const {
   std::vector<PatchKind> kinds(core->faces(), PatchKind::plain);
   for (const Patch& patch : patches) {
     if (patch.kind == PatchKind::plain) continue;
-    for (const std::int32_t face : patch.faces) kinds[face] = patch.kind;
+    for (const Index face : patch.faces) kinds[face] = patch.kind;
   }
   return kinds;
 }
@@ -238,8 +227,8 @@ std::vector<PatchKind> MeshData::face_kinds() const {
 
 using namespace detail;
 
-void IndexLists::push_back(std::span<const std::int32_t> list) {
-  offsets.push_back(checked_count(indices.size() + list.size(), "the length of a list of indices"));
+void IndexLists::push_back(std::span<const Index> list) {
+  offsets.push_back(to_index(indices.size() + list.size(), "the length of a list of indices"));
   indices.insert(indices.end(), list.begin(), list.end());
 }
 
@@ -276,14 +265,14 @@ Mesh::Mesh(ElementArrays arrays) {
 
 int Mesh::dimension() const { return data_->core->dimension; }
 std::span<const Vec3> Mesh::solved_directions() const { return data_->core->solved_directions; }
-std::int32_t Mesh::cell_count() const { return data_->core->cells(); }
-std::int32_t Mesh::face_count() const { return data_->core->faces(); }
-std::int32_t Mesh::internal_face_count() const { return data_->core->internal_faces(); }
+Index Mesh::cell_count() const { return data_->core->cells(); }
+Index Mesh::face_count() const { return data_->core->faces(); }
+Index Mesh::internal_face_count() const { return data_->core->internal_faces(); }
 std::span<const Vec3> Mesh::points() const { return data_->core->points; }
 const IndexLists& Mesh::face_nodes() const { return data_->core->face_nodes; }
 const IndexLists& Mesh::cell_faces() const { return data_->core->cell_faces; }
-std::span<const std::int32_t> Mesh::owner() const { return data_->core->owner; }
-std::span<const std::int32_t> Mesh::neighbour() const { return data_->core->neighbour; }
+std::span<const Index> Mesh::owner() const { return data_->core->owner; }
+std::span<const Index> Mesh::neighbour() const { return data_->core->neighbour; }
 std::span<const double> Mesh::cell_volumes() const { return data_->core->volumes; }
 std::span<const Vec3> Mesh::cell_centroids() const { return data_->core->centroids; }
 std::span<const Vec3> Mesh::face_areas() const { return data_->core->face_areas; }
@@ -291,9 +280,9 @@ std::span<const Vec3> Mesh::face_centroids() const { return data_->core->face_ce
 double Mesh::total_volume() const { return data_->core->total_volume; }
 std::span<const Patch> Mesh::patches() const { return data_->patches; }
 std::span<const Region> Mesh::regions() const { return data_->core->regions; }
-const MeshQuality& Mesh::quality() const { return data_->quality; }
+MeshQuality Mesh::quality() const { return measure_quality(*data_); }
 std::span<const MeshWarning> Mesh::warnings() const { return data_->warnings; }
-std::vector<std::int32_t> Mesh::locality_order() const { return find_locality_order(*data_); }
+std::span<const Index> Mesh::locality_order() const { return data_->order; }
 
 const Patch& Mesh::patch(std::string_view name) const {
   return find_named(data_->patches, name, "patch");
@@ -303,7 +292,7 @@ const Region& Mesh::region(std::string_view name) const {
   return find_named(data_->core->regions, name, "region");
 }
 
-std::optional<std::int32_t> Mesh::find_cell(const Vec3& point) const {
+std::optional<Index> Mesh::find_cell(const Vec3& point) const {
   return data_->core->tree().find(point);
 }
 
@@ -323,7 +312,8 @@ Mesh Mesh::with_periodic(std::string_view first, std::string_view second) const 
   }
   complete_patches(*data.core, data.patches);
   couple_patches(*data.core, a, b);
-  find_parts(data, data.face_kinds());
+  order_cells(data);
+  warn_of_touching_parts(data, data.face_kinds());
   return Mesh(std::make_shared<const MeshData>(std::move(data)));
 }
 

@@ -6,7 +6,7 @@
 
 #include "fvaccel/mesh.hpp"
 #include "mesh/cell_tree.hpp"
-#include "mesh/large_arrays.hpp"
+#include "mesh/parallel.hpp"
 
 namespace fvaccel::detail {
 
@@ -15,32 +15,33 @@ struct MeshCore {
   int dimension = 3;
   std::vector<Vec3> points;
   IndexLists face_nodes, cell_faces;
-  std::vector<std::int32_t> owner, neighbour;
+  std::vector<Index> owner, neighbour;
   std::vector<std::int64_t> cell_tags;
   std::vector<Region> regions;
 
-  std::vector<double> volumes;
-  std::vector<Vec3> centroids, face_areas, face_centroids, solved_directions;
+  LargeArray<double> volumes;
+  LargeArray<Vec3> centroids, face_areas, face_centroids;
+  std::vector<Vec3> solved_directions;
   double total_volume = 0;
 
-  std::int32_t cells() const { return cell_faces.size(); }
-  std::int32_t faces() const { return static_cast<std::int32_t>(owner.size()); }
-  std::int32_t internal_faces() const { return static_cast<std::int32_t>(neighbour.size()); }
+  Index cells() const { return cell_faces.size(); }
+  Index faces() const { return static_cast<Index>(owner.size()); }
+  Index internal_faces() const { return static_cast<Index>(neighbour.size()); }
   bool is_curved() const { return std::ssize(solved_directions) > dimension; }
   /// 1 where the face's area vector points out of the cell, else -1.
-  double sign(std::int32_t face, std::int32_t cell) const { return owner[face] == cell ? 1 : -1; }
+  double sign(Index face, Index cell) const { return owner[face] == cell ? 1 : -1; }
 
   /// For a loop over cells that reads their faces' geometry.
-  [[gnu::always_inline]] void prefetch_faces_after(std::int32_t cell) const {
+  [[gnu::always_inline]] void prefetch_faces_after(Index cell) const {
     if (cells() - cell <= lookahead) return;
-    for (const std::int32_t face : cell_faces[cell + lookahead]) {
+    for (const Index face : cell_faces[cell + lookahead]) {
       prefetch(owner[face]), prefetch(face_areas[face]), prefetch(face_centroids[face]);
     }
   }
 
   /// "cell 7 (element 912)", for messages.
-  std::string name_of(std::int32_t cell) const;
-  [[noreturn]] void fail(std::int32_t cell, const std::string& complaint) const;
+  std::string name_of(Index cell) const;
+  [[noreturn]] void fail(Index cell, const std::string& complaint) const;
 
   /// Built on first use.
   const CellTree& tree() const;
@@ -53,15 +54,17 @@ struct MeshCore {
 struct MeshData {
   std::shared_ptr<const MeshCore> core;
   std::vector<Patch> patches;
-  MeshQuality quality;
+  MeshQuality cell_quality;  ///< without the figures of faces, which few callers want
   std::vector<MeshWarning> warnings;
+  std::vector<Index> order;        ///< see Mesh::locality_order
+  std::vector<Index> part_starts;  ///< each connected part is a run of `order`
+
+  static const MeshData& of(const Mesh& mesh) { return *mesh.data_; }
+  Index parts() const { return static_cast<Index>(part_starts.size()) - 1; }
 
   /// The kind of each face; plain for internal ones.
   std::vector<PatchKind> face_kinds() const;
 };
-
-/// Throws IndexOverflow unless the count fits in 32 bits.
-std::int32_t checked_count(std::uint64_t count, const char* quantity);
 
 /// Checks that the offsets ascend from 0 and that every index is a point. `item` names one list.
 void check_node_lists(const IndexLists& lists, std::size_t points, const std::string& item);
@@ -78,21 +81,26 @@ enum class FaceAnchor { node_mean, centroid };
 void compute_geometry(MeshCore& core, FaceAnchor anchor);
 
 /// Sets `loop` to a 2D cell's nodes in order round it; false if its faces are not one loop.
-bool polygon_of(const IndexLists& face_nodes, std::span<const std::int32_t> faces,
-                std::vector<std::int32_t>& loop);
+bool polygon_of(const IndexLists& face_nodes, std::span<const Index> faces,
+                std::vector<Index>& loop);
 
 std::vector<Vec3> find_solved_directions(const MeshCore& core, std::span<const PatchKind> kinds);
 
 /// Makes two patches periodic partners, or throws InvalidMesh.
 void couple_patches(const MeshCore& core, Patch& first, Patch& second);
 
-/// Fills the quality figures of single cells and faces, with their warnings.
-void measure_quality(MeshData& data, std::span<const PatchKind> kinds);
+/// Fills `cell_quality`, refuses collapsed faces, and warns of distorted cells.
+void check_cells(MeshData& data, std::span<const PatchKind> kinds);
 
-/// Counts the connected parts, and warns of those that touch.
-void find_parts(MeshData& data, std::span<const PatchKind> kinds);
+MeshQuality measure_quality(const MeshData& data);
 
-std::vector<std::int32_t> find_locality_order(const MeshData& data);
+/// Fills `order` and `part_starts`.
+void order_cells(MeshData& data);
+
+/// The number of each cell's connected part.
+LargeArray<Index> label_parts(const MeshData& data);
+
+void warn_of_touching_parts(MeshData& data, std::span<const PatchKind> kinds);
 
 /// "(1, 0.5, 0)"
 std::string to_text(const Vec3& point);

@@ -1,7 +1,7 @@
-// Reverse Cuthill-McKee ordering of the cells.
+// Reverse Cuthill-McKee ordering of the cells, whose sweeps also find the connected parts.
 #include <cstdlib>
-#include <numeric>
 
+#include "mesh/grouping.hpp"
 #include "mesh/mesh_data.hpp"
 
 namespace fvaccel::detail {
@@ -11,103 +11,148 @@ namespace {
 /// are fastest on such a matrix, whatever its bandwidth.
 bool is_structured(const MeshCore& core) {
   constexpr std::size_t most = 4;
-  std::vector<std::int32_t> jumps;
-  for (std::int32_t face = 0; face < core.internal_faces() && jumps.size() <= most; ++face) {
-    const std::int32_t jump = std::abs(core.neighbour[face] - core.owner[face]);
+  std::vector<Index> jumps;
+  for (Index face = 0; face < core.internal_faces() && jumps.size() <= most; ++face) {
+    const Index jump = std::abs(core.neighbour[face] - core.owner[face]);
     if (std::find(jumps.begin(), jumps.end(), jump) == jumps.end()) jumps.push_back(jump);
   }
   return jumps.size() <= most;
 }
 
 /// Laid out like cell_faces: the cell across each face, or the cell itself at a boundary.
-std::vector<std::int32_t> list_adjacent(const MeshData& data) {
+LargeArray<Index> list_adjacent(const MeshData& data) {
   const MeshCore& core = *data.core;
   // The XOR of a face's two cells gives either from the other, with one cache miss.
-  auto both = large_vector<std::int32_t>(core.faces());
-  for (std::int32_t face = 0; face < core.internal_faces(); ++face) {
-    both[face] = core.owner[face] ^ core.neighbour[face];
-  }
+  LargeArray<Index> both(core.faces());
+  parallel_for(core.faces(), [&](Index face) {
+    both[face] = face < core.internal_faces() ? core.owner[face] ^ core.neighbour[face] : 0;
+  });
   for (const Patch& patch : data.patches) {
     if (patch.kind != PatchKind::periodic) continue;
     for (std::size_t i = 0; i < patch.faces.size(); ++i) {
       both[patch.faces[i]] = core.owner[patch.faces[i]] ^ core.owner[patch.partner_faces[i]];
     }
   }
-  auto adjacent = large_vector<std::int32_t>(core.cell_faces.indices.size());
-#pragma omp parallel for if (core.cells() > parallel_threshold)
-  for (std::int32_t cell = 0; cell < core.cells(); ++cell) {
-    std::int32_t at = core.cell_faces.offsets[cell];
-    for (const std::int32_t face : core.cell_faces[cell]) adjacent[at++] = both[face] ^ cell;
-  }
+  LargeArray<Index> adjacent(core.cell_faces.indices.size());
+  parallel_for(core.cells(), [&](Index cell) {
+    Index at = core.cell_faces.offsets[cell];
+    for (const Index face : core.cell_faces[cell]) adjacent[at++] = both[face] ^ cell;
+  });
   return adjacent;
 }
 
-std::vector<std::int32_t> reverse_cuthill_mckee(const std::vector<std::int32_t>& offsets,
-                                                const std::vector<std::int32_t>& adjacent) {
-  const auto cells = static_cast<std::int32_t>(offsets.size() - 1);
-  std::vector<std::uint8_t> degree(cells);
-  for (std::int32_t cell = 0; cell < cells; ++cell) {
-    const auto others =
-        std::count_if(adjacent.begin() + offsets[cell], adjacent.begin() + offsets[cell + 1],
-                      [&](std::int32_t other) { return other != cell; });
-    degree[cell] = std::min<std::ptrdiff_t>(others, 255);
-  }
+/// Breadth-first search. Threads list each level's unseen neighbours, which is where the cache
+/// misses are, and one thread then drops the repeats.
+class Sweeper {
+ public:
+  Sweeper(const MeshData& data, std::vector<Index>& order)
+      : offsets_(data.core->cell_faces.offsets),
+        adjacent_(list_adjacent(data)),
+        seen_(order.size()),
+        found_(omp_get_max_threads()),
+        order_(order) {}
 
-  std::vector<std::int32_t> order(cells);
-  std::vector<bool> seen(cells);
-  // Fills `order` from `first` on with the part that holds `start`, breadth first; returns the end.
-  const auto sweep = [&](std::int32_t start, std::int32_t first) {
-    std::int32_t end = first;
-    seen[order[end++] = start] = true;
-    for (std::int32_t i = first; i < end; ++i) {
-      // The queue says which rows come next, which hides most cache misses.
-      if (end - i > 2 * lookahead) prefetch(offsets[order[i + 2 * lookahead]]);
-      if (end - i > lookahead) prefetch(adjacent[offsets[order[i + lookahead]]]);
-      const std::int32_t children = end;
-      for (std::int32_t at = offsets[order[i]]; at < offsets[order[i] + 1]; ++at) {
-        const std::int32_t cell = adjacent[at];
-        if (seen[cell]) continue;
-        seen[order[end++] = cell] = true;
-      }
-      if (end - children < 2) continue;
-      std::sort(order.begin() + children, order.begin() + end, [&](std::int32_t a, std::int32_t b) {
-        return std::pair(degree[a], a) < std::pair(degree[b], b);
+  bool has_seen(Index cell) const { return seen_[cell]; }
+
+  /// Puts the part that holds `start` in the order from `first` on, and returns its end.
+  Index sweep(Index start, Index first) {
+    Index end = first;
+    seen_[order_[end++] = start] = true;
+    for (Index level = first; level < end;) {
+      const Index width = end - level;
+      const int shares = width > 500 ? static_cast<int>(found_.size()) : 1;
+      for_each_share(width, shares, [&](Share share) {
+        list_unseen(level + share.first, level + share.last, found_[share.number]);
       });
+      level = end;
+      for (const Found& found : std::span(found_).first(shares)) {
+        for (const Index cell : std::span(found.cells).first(found.count)) {
+          if (!seen_[cell]) seen_[order_[end++] = cell] = true;
+        }
+      }
     }
     return end;
+  }
+
+  void forget(Index first, Index end) {
+    for (Index i = first; i < end; ++i) seen_[order_[i]] = false;
+  }
+
+ private:
+  struct alignas(64) Found {
+    std::vector<Index> cells;
+    std::size_t count = 0;
   };
 
-  std::int32_t placed = 0;
-  for (std::int32_t cell = 0; cell < cells; ++cell) {
-    if (seen[cell]) continue;
-    // A trial sweep ends at a far corner of the part, from which the levels are narrow.
-    const std::int32_t end = sweep(cell, placed);
-    for (std::int32_t i = placed; i < end; ++i) seen[order[i]] = false;
-    placed = sweep(order[end - 1], placed);
+  void list_unseen(Index first, Index last, Found& found) const {
+    std::size_t count = 0;
+    for (Index i = first; i < last; ++i) {
+      if (last - i > 2 * lookahead) prefetch(offsets_[order_[i + 2 * lookahead]]);
+      if (last - i > lookahead) prefetch(adjacent_[offsets_[order_[i + lookahead]]]);
+      const Index begin = offsets_[order_[i]], end = offsets_[order_[i] + 1];
+      if (const std::size_t most = count + (end - begin); most > found.cells.size())
+        found.cells.resize(2 * most);
+      for (Index at = begin; at < end; ++at) {
+        found.cells[count] = adjacent_[at];
+        count += !seen_[adjacent_[at]];
+      }
+    }
+    found.count = count;
   }
-  std::reverse(order.begin(), order.end());
-  return order;
+
+  const std::vector<Index>& offsets_;
+  LargeArray<Index> adjacent_;
+  std::vector<bool> seen_;
+  std::vector<Found> found_;
+  std::vector<Index>& order_;
+};
+
+/// Whether the order brings neighbours clearly closer than the mesh's own numbering has them.
+bool is_better(const MeshCore& core, const std::vector<Index>& order) {
+  LargeArray<Index> position(core.cells());
+  parallel_for(core.cells(), [&](Index i) { position[order[i]] = i; });
+  std::int64_t before = 0, after = 0;
+#pragma omp parallel for reduction(+ : before, after) if (core.cells() > parallel_threshold)
+  for (Index face = 0; face < core.internal_faces(); ++face) {
+    before += std::abs(core.neighbour[face] - core.owner[face]);
+    after += std::abs(position[core.neighbour[face]] - position[core.owner[face]]);
+  }
+  return before > after + after / 4;
 }
 
 }  // namespace
 
-std::vector<std::int32_t> find_locality_order(const MeshData& data) {
+void order_cells(MeshData& data) {
   const MeshCore& core = *data.core;
-  std::vector<std::int32_t> position(core.cells());
-  if (!is_structured(core)) {
-    std::vector<std::int32_t> order =
-        reverse_cuthill_mckee(core.cell_faces.offsets, list_adjacent(data));
-    for (std::int32_t i = 0; i < core.cells(); ++i) position[order[i]] = i;
-    std::int64_t before = 0, after = 0;
-#pragma omp parallel for reduction(+ : before, after) if (core.cells() > parallel_threshold)
-    for (std::int32_t face = 0; face < core.internal_faces(); ++face) {
-      before += std::abs(core.neighbour[face] - core.owner[face]);
-      after += std::abs(position[core.neighbour[face]] - position[core.owner[face]]);
-    }
-    if (before > after + after / 4) return order;
+  const bool structured = is_structured(core);
+  std::vector<Index>&order = data.order, &starts = data.part_starts;
+  order = large_vector<Index>(core.cells());
+  starts = {0};
+  Sweeper sweeper(data, order);
+  for (Index cell = 0; starts.back() < core.cells(); ++cell) {
+    if (sweeper.has_seen(cell)) continue;
+    const Index first = starts.back(), end = starts.emplace_back(sweeper.sweep(cell, first));
+    if (structured) continue;
+    // The first sweep ends at a far corner of the part, from which the levels are narrow.
+    sweeper.forget(first, end);
+    sweeper.sweep(order[end - 1], first);
+    std::reverse(order.begin() + first, order.begin() + end);
   }
-  std::iota(position.begin(), position.end(), 0);
-  return position;
+  if (!structured && is_better(core, order)) return;
+  if (data.parts() == 1) return std::iota(order.begin(), order.end(), 0);
+  const LargeArray<Index> part = label_parts(data);
+  order = group_by_key(core.cells(), data.parts(), [&](Index cell, auto add) {
+            add({part[cell], cell});
+          }).indices;
+}
+
+LargeArray<Index> label_parts(const MeshData& data) {
+  LargeArray<Index> labels(data.order.size());
+  for (Index part = 0; part < data.parts(); ++part) {
+    for (Index i = data.part_starts[part]; i < data.part_starts[part + 1]; ++i)
+      labels[data.order[i]] = part;
+  }
+  return labels;
 }
 
 }  // namespace fvaccel::detail

@@ -20,7 +20,7 @@ struct Side {
   Side(const MeshCore& core, const Patch& patch) {
     const Vec3& origin = core.face_centroids[patch.faces[0]];
     double total = 0;
-    for (const std::int32_t face : patch.faces) {
+    for (const Index face : patch.faces) {
       const double size = length(core.face_areas[face]);
       centroid += size * (core.face_centroids[face] - origin);
       area += core.face_areas[face];
@@ -33,25 +33,25 @@ struct Side {
   }
 
   Vec3 centroid{}, area{};
-  std::vector<std::int32_t> nodes;
+  std::vector<Index> nodes;
 };
 
 /// Rotations about a fixed axis that take the first side's normal and outermost node to their like
 /// on the second side, smallest angle first. A symmetric patch has several.
 std::vector<Rotation> candidate_rotations(const MeshCore& core, const Side& from, const Side& to) {
   const Vec3 normal = unit(from.area), image = -1 * unit(to.area);
-  const auto arm = [&](std::int32_t node, const Side& side) {
+  const auto arm = [&](Index node, const Side& side) {
     return without(core.points[node] - side.centroid, std::array<Vec3, 1>{unit(side.area)});
   };
   Vec3 outermost{};
-  for (const std::int32_t node : from.nodes) {
+  for (const Index node : from.nodes) {
     if (length(arm(node, from)) > length(outermost)) outermost = arm(node, from);
   }
   const double radius = length(outermost);
   const Vec3 u = outermost / radius, shift = to.centroid - from.centroid;
 
   std::vector<Rotation> rotations;
-  for (const std::int32_t node : to.nodes) {
+  for (const Index node : to.nodes) {
     if (!(std::abs(length(arm(node, to)) - radius) < place_tolerance * radius)) continue;
     const Vec3 v = unit(arm(node, to));
     Rotation rotation;
@@ -93,7 +93,7 @@ class Matcher {
   std::vector<std::size_t> match(const Rotation& rotation) const {
     std::vector<std::size_t> places;
     std::vector<bool> taken(sorted_.size());
-    for (const std::int32_t face : first_.faces) {
+    for (const Index face : first_.faces) {
       const std::optional<std::size_t> place = partner(face, rotation);
       if (!place || taken[*place]) break;
       taken[*place] = true;
@@ -108,10 +108,10 @@ class Matcher {
   /// A unit vector along which the faces of a regular grid do not line up.
   static constexpr Vec3 skew{0.7236067977, 0.5877852523, 0.3617745452};
 
-  std::optional<std::size_t> partner(std::int32_t face, const Rotation& rotation) const {
+  std::optional<std::size_t> partner(Index face, const Rotation& rotation) const {
     const Vec3& centroid = core_.face_centroids[face];
     double reach = core_.dimension == 1 ? core_.volumes[core_.owner[face]] : 0;
-    for (const std::int32_t node : core_.face_nodes[face]) {
+    for (const Index node : core_.face_nodes[face]) {
       reach = std::max(reach, length(core_.points[node] - centroid));
     }
     reach *= place_tolerance;
@@ -122,7 +122,7 @@ class Matcher {
     for (auto at = std::lower_bound(sorted_.begin(), sorted_.end(),
                                     std::pair(key - reach, std::size_t{0}));
          at != sorted_.end() && at->first <= key + reach; ++at) {
-      const std::int32_t other = second_.faces[at->second];
+      const Index other = second_.faces[at->second];
       const double distance = length(core_.face_centroids[other] - to.centroid - place);
       if (distance <= reach &&
           length(core_.face_areas[other] + area) <= area_tolerance * length(area)) {
@@ -141,7 +141,7 @@ class Matcher {
 }  // namespace
 
 void couple_patches(const MeshCore& core, Patch& first, Patch& second) {
-  const auto fail = [&](const std::string& reason, std::int32_t cell) {
+  const auto fail = [&](const std::string& reason, Index cell) {
     throw InvalidMesh(fmt::format("{} patches '{}' and '{}' do not match: {}",
                                   first.type.starts_with("cyclic") ? first.type : "periodic",
                                   first.name, second.name, reason),
@@ -170,7 +170,7 @@ void couple_patches(const MeshCore& core, Patch& first, Patch& second) {
     }
   }
   if (places.size() < count) {
-    const std::int32_t face = first.faces[places.size()];
+    const Index face = first.faces[places.size()];
     fail(fmt::format("no translation or rotation gives a partner to the face of {} at {}",
                      core.name_of(core.owner[face]), to_text(core.face_centroids[face])),
          core.owner[face]);

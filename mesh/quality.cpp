@@ -1,9 +1,8 @@
-// Quality figures, connected parts, and the warnings that follow from them.
+// Quality figures, and warnings about the shape of a mesh.
 #include <fmt/format.h>
 
 #include <limits>
 #include <numbers>
-#include <numeric>
 
 #include "mesh/mesh_data.hpp"
 #include "mesh/vec3.hpp"
@@ -22,7 +21,7 @@ void measure_faces(const MeshCore& core, std::span<const PatchKind> kinds, MeshQ
   double worst = 0, sum = 0, skewness = 0, worst_boundary = 0;
 #pragma omp parallel for reduction(max : worst, skewness, worst_boundary) \
     reduction(+ : sum) if (core.faces() > parallel_threshold)
-  for (std::int32_t face = 0; face < core.faces(); ++face) {
+  for (Index face = 0; face < core.faces(); ++face) {
     if (core.internal_faces() - face > lookahead)
       prefetch(core.centroids[core.neighbour[face + lookahead]]);
     const Vec3 &area = core.face_areas[face], &centroid = core.centroids[core.owner[face]];
@@ -46,14 +45,16 @@ void measure_faces(const MeshCore& core, std::span<const PatchKind> kinds, MeshQ
 
 void measure_cells(MeshData& data, std::span<const PatchKind> kinds) {
   const MeshCore& core = *data.core;
-  double aspect = 1;
-  std::int32_t distorted = 0, example = core.cells();
-#pragma omp parallel for reduction(max : aspect) reduction(+ : distorted) \
-    reduction(min : example) if (core.cells() > parallel_threshold)
-  for (std::int32_t cell = 0; cell < core.cells(); ++cell) {
+  double aspect = 1, smallest = core.volumes[0], largest = smallest;
+  Index distorted = 0, example = core.cells();
+#pragma omp parallel for reduction(max : aspect, largest) reduction(+ : distorted) \
+    reduction(min : example, smallest) if (core.cells() > parallel_threshold)
+  for (Index cell = 0; cell < core.cells(); ++cell) {
     core.prefetch_faces_after(cell);
+    smallest = std::min(smallest, core.volumes[cell]);
+    largest = std::max(largest, core.volumes[cell]);
     double nearest = std::numeric_limits<double>::infinity(), farthest = 0;
-    for (const std::int32_t face : core.cell_faces[cell]) {
+    for (const Index face : core.cell_faces[cell]) {
       if (face >= core.internal_faces() && is_cap(kinds[face])) continue;
       const double distance =
           core.sign(face, cell) *
@@ -68,7 +69,7 @@ void measure_cells(MeshData& data, std::span<const PatchKind> kinds) {
       example = std::min(example, cell);
     }
   }
-  data.quality.max_aspect_ratio = aspect;
+  data.cell_quality = {.max_aspect_ratio = aspect, .min_volume = smallest, .max_volume = largest};
   if (distorted == 0) return;
   data.warnings.push_back(
       {MeshWarning::Kind::distorted_cells,
@@ -79,51 +80,25 @@ void measure_cells(MeshData& data, std::span<const PatchKind> kinds) {
        example});
 }
 
-/// For each cell, the lowest cell of its connected part.
-std::vector<std::int32_t> label_parts(const MeshData& data) {
-  const MeshCore& core = *data.core;
-  auto part = large_vector<std::int32_t>(core.cells());
-  std::iota(part.begin(), part.end(), 0);
-  const auto root = [&](std::int32_t cell) {
-    while (part[cell] != cell) cell = part[cell] = part[part[cell]];
-    return cell;
-  };
-  const auto join = [&](std::int32_t a, std::int32_t b) {
-    a = root(a), b = root(b);
-    part[std::max(a, b)] = std::min(a, b);
-  };
-  for (std::int32_t face = 0; face < core.internal_faces(); ++face) {
-    if (core.internal_faces() - face > lookahead) prefetch(part[core.neighbour[face + lookahead]]);
-    join(core.owner[face], core.neighbour[face]);
-  }
-  for (const Patch& patch : data.patches) {
-    if (patch.kind != PatchKind::periodic) continue;
-    for (std::size_t i = 0; i < patch.faces.size(); ++i) {
-      join(core.owner[patch.faces[i]], core.owner[patch.partner_faces[i]]);
-    }
-  }
-  for (std::int32_t& label : part) label = part[label];
-  return part;
-}
-
 }  // namespace
 
-void measure_quality(MeshData& data, std::span<const PatchKind> kinds) {
+MeshQuality measure_quality(const MeshData& data) {
+  MeshQuality quality = data.cell_quality;
+  quality.connected_parts = data.parts();
+  measure_faces(*data.core, data.face_kinds(), quality);
+  return quality;
+}
+
+void check_cells(MeshData& data, std::span<const PatchKind> kinds) {
   const MeshCore& core = *data.core;
-  // The axis of a wedge may be a patch of collapsed faces, which is harmless if it is empty.
-  const std::int32_t collapsed = first_bad(core.faces(), [&](std::int32_t face) {
-    return !(length(core.face_areas[face]) > 0) && kinds[face] != PatchKind::empty;
+  parallel_for(core.faces(), [&](Index face) {
+    // The axis of a wedge may be a patch of collapsed faces, which is harmless if it is empty.
+    const Vec3& area = core.face_areas[face];
+    if (dot(area, area) > 0 || kinds[face] == PatchKind::empty) return;
+    core.fail(core.owner[face], fmt::format("has a face with no area: face {} at {}", face,
+                                            to_text(core.face_centroids[face])));
   });
-  if (collapsed >= 0) {
-    core.fail(core.owner[collapsed],
-              fmt::format("has a face with no area: face {} at {}", collapsed,
-                          to_text(core.face_centroids[collapsed])));
-  }
-  measure_faces(core, kinds, data.quality);
   measure_cells(data, kinds);
-  const auto [smallest, largest] = std::minmax_element(core.volumes.begin(), core.volumes.end());
-  data.quality.min_volume = *smallest;
-  data.quality.max_volume = *largest;
   if (core.is_curved()) {
     data.warnings.push_back(
         {MeshWarning::Kind::curved,
@@ -133,33 +108,30 @@ void measure_quality(MeshData& data, std::span<const PatchKind> kinds) {
   }
 }
 
-void find_parts(MeshData& data, std::span<const PatchKind> kinds) {
-  const MeshCore& core = *data.core;
-  const std::vector<std::int32_t> part = label_parts(data);
-  data.quality.connected_parts = 0;
-  for (std::int32_t cell = 0; cell < core.cells(); ++cell) {
-    data.quality.connected_parts += part[cell] == cell;
-  }
+void warn_of_touching_parts(MeshData& data, std::span<const PatchKind> kinds) {
   std::erase_if(data.warnings, [](const MeshWarning& warning) {
     return warning.kind == MeshWarning::Kind::touching_parts;
   });
-  if (data.quality.connected_parts == 1) return;
+  if (data.parts() == 1) return;
+  const MeshCore& core = *data.core;
+  const LargeArray<Index> part = label_parts(data);
 
   // Looking just beyond each boundary face also finds contact between faces that do not match.
   const CellTree& tree = core.tree();
-  const auto cell_beyond = [&](std::int32_t face) -> std::optional<std::int32_t> {
+  const auto cell_beyond = [&](Index face) -> std::optional<Index> {
     if (kinds[face] != PatchKind::plain) return {};
-    const std::int32_t cell = core.owner[face];
+    const Index cell = core.owner[face];
     const Vec3& centroid = core.face_centroids[face];
     return tree.find(centroid + 1e-3 * (centroid - core.centroids[cell]),
-                     [&](std::int32_t other) { return part[other] != part[cell]; });
+                     [&](Index other) { return part[other] != part[cell]; });
   };
-  const std::int32_t internal = core.internal_faces();
-  const std::int32_t found = first_bad(core.faces() - internal, [&](std::int32_t i) {
-    return cell_beyond(internal + i).has_value();
+  const Index internal = core.internal_faces();
+  std::atomic<Index> first = core.faces();
+  parallel_for(core.faces() - internal, [&](Index i) {
+    if (internal + i < first && cell_beyond(internal + i)) lower(first, internal + i);
   });
-  if (found < 0) return;
-  const std::int32_t face = internal + found;
+  const Index face = first;
+  if (face == core.faces()) return;
   data.warnings.push_back(
       {MeshWarning::Kind::touching_parts,
        fmt::format("parts of the mesh touch without sharing faces, so nothing flows between them: "

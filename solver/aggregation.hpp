@@ -1,4 +1,4 @@
-// Coarsens a level by up to three passes of pairwise matching.
+// Coarsens a level by a few passes of pairwise matching.
 #pragma once
 
 #include "solver/level.hpp"

@@ -3,26 +3,14 @@
 
 #include <fmt/core.h>
 
-#include <chrono>
-
+#include "backend/core/stopwatch.hpp"
 #include "solver/rounds.hpp"
 
 namespace fvaccel {
 
 using detail::Queue;
 
-namespace {
-
-class Stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
-
-void check(const SolverOptions& options) {
+void detail::check_options(const SolverOptions& options, const SolverOptions& first) {
   const auto require = [](bool holds, const char* name, double value, const char* expected) {
     if (!holds) throw InvalidArgument(fmt::format("{} is {}, expected {}", name, value, expected));
   };
@@ -32,9 +20,12 @@ void check(const SolverOptions& options) {
   require(options.restart >= 1 && options.restart <= 1000, "restart", options.restart, "1 to 1000");
   require(options.coarsest_rows >= 1 && options.coarsest_rows <= 4096, "coarsest_rows",
           options.coarsest_rows, "1 to 4096");
+  if (options.stream != first.stream || options.coarsest_rows != first.coarsest_rows ||
+      options.mixed_precision != first.mixed_precision) {
+    throw InvalidArgument(
+        "stream, coarsest_rows and mixed_precision are fixed when a solver is made");
+  }
 }
-
-}  // namespace
 
 const char* to_string(Method method) {
   constexpr const char* names[] = {"automatic", "cg", "bicgstab", "fgmres"};
@@ -80,7 +71,7 @@ void detail::SolverState<T>::accept_values(Queue& queue) {
   const MatrixFacts& facts = krylov.multigrid->facts();
   const bool even = facts.largest_diagonal <= weighted_slack * facts.least_diagonal;
   const std::size_t count = even ? 0 : krylov.rows;
-  if (krylov.row_weights.size() != count) krylov.row_weights = queue.allocate<T>(count);
+  sized(krylov.row_weights, count);
   queue.launch(count, kernels::WeighRows<T>{krylov.matrix->csr().view(queue),
                                             queue.read(krylov.matrix->values), facts.least_diagonal,
                                             queue.write(krylov.row_weights)});
@@ -91,7 +82,7 @@ template <class T>
 SolveReport detail::SolverState<T>::solve(const typename Krylov<T>::Operator* op,
                                           const DeviceBuffer<T>& b, DeviceBuffer<T>& x) {
   RecordingScope::forbid("a solve");
-  check(options);
+  check_options(options, first_options);
   Queue queue = this->queue();
   queue.require(b, krylov.rows, "b");
   queue.require(x, krylov.rows, "x");
@@ -128,7 +119,7 @@ struct LinearSolver<T>::State : detail::SolverState<T> {
 template <Real T>
 LinearSolver<T>::LinearSolver(const DeviceCsrMatrix<T>& matrix, SolverOptions options) {
   detail::RecordingScope::forbid("making a solver");
-  check(options);
+  detail::check_options(options, options);
   if (matrix.rows() != matrix.cols()) {
     throw InvalidMatrix(fmt::format("a solver needs a square matrix, and this is {} by {}",
                                     matrix.rows(), matrix.cols()));

@@ -5,6 +5,9 @@
 
 namespace fvaccel::detail {
 
+/// Throws InvalidArgument for a value out of range, or a change to one that `first` fixed.
+void check_options(const SolverOptions& options, const SolverOptions& first);
+
 /// A few rows with a huge diagonal can make up all of |b| and hide the rest. So the residual with
 /// each row over its diagonal must meet the tolerance too, to within this factor.
 inline constexpr double weighted_slack = 10;

@@ -46,7 +46,7 @@ struct Case {
   std::vector<CaseMaterial> regions;
   std::optional<CaseValue> velocity;
   fv::ConvectionScheme convection = fv::ConvectionScheme::van_leer;
-  double blend = 0.75;
+  std::optional<double> blend;
   std::vector<CaseBoundary> boundaries;
   std::optional<CaseTime> time;
   fv::Coefficient initial = 0;  ///< in a steady case, the guess

@@ -277,10 +277,9 @@ void read_time(const Item& table, Case& setup) {
                                       time.end / time.step, max_steps));
   }
   if (const auto item = table.find("scheme")) {
-    time.scheme =
-        item->choice<fv::TimeScheme>("scheme", {{"bdf2", fv::TimeScheme::bdf2},
-                                                {"backward-euler", fv::TimeScheme::backward_euler},
-                                                {"euler", fv::TimeScheme::backward_euler}});
+    time.scheme = item->choice<fv::TimeScheme>(
+        "scheme",
+        {{"bdf2", fv::TimeScheme::bdf2}, {"backward-euler", fv::TimeScheme::backward_euler}});
   }
   if (const auto item = table.find("initial")) setup.initial = item->scalar(/*may_use_u=*/false);
   if (const auto item = table.find("output_interval")) time.output_interval = item->positive();

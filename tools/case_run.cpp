@@ -197,8 +197,9 @@ class Run {
     auto flows = domain_.zeros(1, fv::Location::faces), vectors = domain_.zeros(3);
     equation_.face_flows(u_, flows);
     fv::reconstruct(flows, vectors);
-    const std::vector<double> u = u_.to_host(), flux = vectors.to_host();
-    std::vector<CellField> fields{{"u", u}, {"flux", flux, 3}};
+    std::vector<CellField> fields;
+    fields.push_back({"u", u_.to_host()});
+    fields.push_back({"flux", vectors.to_host(), 3});
     if (setup_.exact) fields.push_back({"error", errors()});
     output(result_.time, fields);
     write_seconds_ += watch.seconds();
@@ -246,19 +247,21 @@ class Run {
   void measure_patches(const std::vector<bool>& active) {
     const Mesh& mesh = domain_.mesh();
     auto faces = domain_.zeros(1, fv::Location::faces);
+    const Index first = mesh.internal_face_count();
+    detail::Queue queue(state_.backend);
     equation_.face_values(u_, faces);
-    const std::vector<double> values = faces.to_host();
+    const std::vector<double> values = queue.fetch_from(faces.buffer(), first);
     equation_.face_flows(u_, faces);
-    const std::vector<double> flows = faces.to_host();
+    const std::vector<double> flows = queue.fetch_from(faces.buffer(), first);
     for (const Patch& patch : mesh.patches()) {
       enum { area, inflow, integral, negated_min, max };
       auto totals = kernels::Totals<3, 2>::identity();
       for (const Index f : patch.faces) {
-        if (f < mesh.internal_face_count() || !owns(mesh.owner()[f]) || !active[mesh.owner()[f]])
-          continue;
+        if (f < first || !owns(mesh.owner()[f]) || !active[mesh.owner()[f]]) continue;
+        const Index k = state_.faces.position[f] - first;
         const Vec3& surface = mesh.face_areas()[f];
         const double size = std::hypot(surface[0], surface[1], surface[2]);
-        totals.merge({{size, -flows[f], size * values[f], -values[f], values[f]}});
+        totals.merge({{size, -flows[k], size * values[k], -values[k], values[k]}});
       }
       state_.combine(totals);
       if (totals[area] == 0) continue;

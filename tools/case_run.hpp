@@ -36,7 +36,7 @@ struct CaseResult {
   NamedValues seconds;
 };
 
-/// Where results go. Any may be empty; a failed solve gives none of them anything.
+/// Where results go. Any may be empty; nothing comes from a solve or a step that fails.
 struct CaseOutputs {
   using Fields = std::function<void(double time, const std::vector<CellField>&)>;
   Fields final_fields;

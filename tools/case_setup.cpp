@@ -14,8 +14,6 @@ template <class Action>
 auto at_line(const Case& setup, std::size_t line, Action action) {
   try {
     return action();
-  } catch (const UnknownName& error) {
-    throw FileError(setup.file.string(), line, error.what());
   } catch (const InvalidArgument& error) {
     throw FileError(setup.file.string(), line, error.what());
   }
@@ -61,8 +59,7 @@ fv::Coefficient gather(const Case& setup, const fv::Domain<double>& domain, cons
 }  // namespace
 
 void require_axes(const Case& setup, const fv::Domain<double>& domain, int axes, std::size_t line) {
-  const kernels::Tensor& unsolved = detail::FvAccess::state(domain)->unsolved;
-  const int needed = unsolved.zz < 1 - 1e-6 ? 3 : unsolved.yy < 1 - 1e-6 ? 2 : 1;
+  const int needed = detail::FvAccess::state(domain)->axes_used();
   if (axes >= needed) return;
   throw FileError(
       setup.file.string(), line,

@@ -7,7 +7,7 @@
 
 #include "fvaccel/error.hpp"
 #include "fvaccel/version.hpp"
-#include "tools/commands.hpp"
+#include "tools/solve_options.hpp"
 
 namespace {
 
@@ -25,19 +25,11 @@ std::pair<CLI::App*, Command*> add_command(CLI::App& app, int& status, const cha
 }
 
 void add_commands(CLI::App& app, int& status) {
-  const char* const backend_help = "cpu, cpu:THREADS, cuda, cuda:DEVICE or checked";
-  const char* const scale_help = "Multiplies the mesh's coordinates: 0.001 for millimetres";
   {
     const auto [options, solve] =
         add_command<SolveCommand>(app, status, "solve", "Solve a case file");
-    options->add_option("case", solve->case_file, "The case, in TOML")->required();
-    options->add_option("--mesh", solve->mesh, "A mesh to use in place of the case's");
-    options->add_option("--scale", solve->scale, scale_help);
-    options->add_option("--backend", solve->backend, backend_help)->capture_default_str();
-    options->add_option("-o,--output", solve->output,
-                        "For ParaView: NAME.vtu for the result, NAME.pvd for a time series");
-    options->add_option("--probes", solve->probes,
-                        "A CSV file for the probes' values at each step");
+    add_solve_options(*options, *solve,
+                      "For ParaView: NAME.vtu for the result, NAME.pvd for a time series");
   }
   {
     const auto [options, mesh] =

@@ -36,14 +36,14 @@ void print_report(const Json& report, bool json) {
 }
 
 /// Null where nothing is stored.
-const double* find_entry(const HostMatrix& a, Index row, Index column) {
+const double* find_entry(const HostMatrix<double>& a, Index row, Index column) {
   if (static_cast<std::size_t>(row) >= a.rows) return nullptr;
   const Index *first = a.columns.data(), *last = first + a.offsets[row + 1];
   const Index* found = std::lower_bound(first + a.offsets[row], last, column);
   return found != last && *found == column ? &a.values[found - first] : nullptr;
 }
 
-Json describe(const HostMatrix& a) {
+Json describe(const HostMatrix<double>& a) {
   bool symmetric = a.rows == a.cols, symmetric_pattern = symmetric;
   std::size_t nonzeros = 0, empty_rows = 0, zero_diagonals = 0, dominant_rows = 0;
   Index longest_row = 0, bandwidth = 0;
@@ -102,7 +102,7 @@ int LinsolveCommand::run() const {
   Progress progress;
   Stopwatch watch;
   progress.stage("reading the matrix");
-  const HostMatrix a = read_matrix_market(matrix_file);
+  const HostMatrix<double> a = read_matrix_market(matrix_file);
   const std::vector<double> host_b = read_right_hand_side(rhs_file, a.rows);
   const double read_seconds = watch.lap();
 

@@ -1,7 +1,10 @@
 // fvaccel solve, mesh and devices.
 #include <fmt/core.h>
 
+#include <future>
+
 #include "backend/core/files.hpp"
+#include "backend/core/registry.hpp"
 #include "tools/commands.hpp"
 #include "tools/report.hpp"
 
@@ -17,6 +20,20 @@ void print_warnings(const Mesh& mesh, Progress& progress) {
   }
 }
 
+/// A GPU takes as long to start as a large mesh to read, so the two overlap. This backend is never
+/// used, and its errors come again from the one that is.
+std::future<Backend> start_gpu_early(const std::string& backend, const fs::path& mesh) {
+  constexpr std::size_t most_bytes_per_cell = 100;
+  bool is_large = false;
+  for (const fs::path& file : {mesh, mesh / "faces", mesh / "constant" / "polyMesh" / "faces"}) {
+    std::error_code no_size;
+    const auto bytes = fs::file_size(file, no_size);
+    is_large = is_large || (!no_size && bytes / most_bytes_per_cell >= detail::least_rows_for_gpu);
+  }
+  if (!backend.starts_with("cuda") && !(backend == "auto" && is_large)) return {};
+  return std::async([=] { return make_backend(backend == "auto" ? "cuda" : backend); });
+}
+
 }  // namespace
 
 int SolveCommand::run() const {
@@ -25,6 +42,7 @@ int SolveCommand::run() const {
 
   Progress progress;
   Stopwatch watch;
+  const auto early = start_gpu_early(backend, setup.mesh);
   progress.stage("reading the mesh");
   const Mesh cells = read_case_mesh(setup);
   print_warnings(cells, progress);

@@ -1,28 +1,16 @@
-// Timing, and telling someone at a terminal how far long work has come.
+// Tells someone at a terminal how far long work has come.
 #pragma once
 
 #include <unistd.h>
 
-#include <chrono>
 #include <cstdio>
 #include <string>
 
+#include "backend/core/stopwatch.hpp"
+
 namespace fvaccel::tools {
 
-class Stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-  /// Also restarts it.
-  double lap() {
-    const double elapsed = seconds();
-    start_ = Clock::now();
-    return elapsed;
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
+using detail::Stopwatch;
 
 /// One line on the standard error, rewritten in place and wiped at the end. Silent off a terminal.
 class Progress {

@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 build_packages=(
-  g++ cmake make libtrilinos-kokkos-dev libfmt-dev zlib1g-dev libmuparser-dev
+  g++ cmake make libtrilinos-kokkos-dev libfmt-dev zlib1g-dev libssl-dev libmuparser-dev
   libcli11-dev libtomlplusplus-dev nlohmann-json3-dev libgtest-dev
 )
 

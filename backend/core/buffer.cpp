@@ -61,6 +61,7 @@ Completion RawBuffer::copy_from(const RawBuffer& source, int stream) {
   queue.require(source, size_, "the source of a copy");
   if (size_ == 0 || Queue::same_memory(*this, source)) return queue.completion();
   Queue::require_distinct(*this, "the target of a copy", source, "its source");
+  if (storage_->kind == MemoryKind::pinned) storage_->runtime->count_download(storage_->bytes);
   queue.copy(queue.use(*this, true), queue.use(source, false), storage_->bytes);
   return queue.completion();
 }
@@ -80,10 +81,10 @@ void RawBuffer::download(void* host, std::size_t size, int stream) const {
   if (size > 0) queue.download(host, *this, 0, storage_->bytes);
 }
 
-void* RawBuffer::pointer_on(int stream) {
+void* RawBuffer::pointer_on(int stream, bool writes) const {
   RecordingScope::forbid("handing out a device pointer");
   Queue queue(backend_, stream);
-  void* memory = queue.use(*this, true);
+  void* memory = queue.use(*this, writes);
   queue.submit([] {});
   return memory;
 }

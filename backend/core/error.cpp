@@ -1,35 +1,47 @@
 #include "fvaccel/error.hpp"
 
+#include <cxxabi.h>
 #include <fmt/format.h>
 
+#include <memory>
 #include <utility>
 
 namespace fvaccel {
+namespace {
+
+/// Backends know a kernel by its mangled name.
+std::string readable(const std::string& call) {
+  const std::unique_ptr<char, void (*)(void*)> name(
+      abi::__cxa_demangle(call.c_str(), nullptr, nullptr, nullptr), std::free);
+  return name && call.starts_with('N') ? name.get() : call;
+}
+
+}  // namespace
 
 UnknownName::UnknownName(const std::string& kind, std::string name, std::vector<std::string> valid)
-    : AcceleratorError(valid.empty() ? fmt::format("unknown {} '{}'; there are none", kind, name)
-                                     : fmt::format("unknown {} '{}'; valid: {}", kind, name,
-                                                   fmt::join(valid, ", "))),
+    : InvalidArgument(valid.empty() ? fmt::format("unknown {} '{}'; there are none", kind, name)
+                                    : fmt::format("unknown {} '{}'; valid: {}", kind, name,
+                                                  fmt::join(valid, ", "))),
       name(std::move(name)),
       valid(std::move(valid)) {}
 
 LengthMismatch::LengthMismatch(const std::string& operand, std::size_t expected, std::size_t found)
-    : AcceleratorError(fmt::format("{}: expected length {}, found {}", operand, expected, found)),
+    : InvalidArgument(fmt::format("{}: expected length {}, found {}", operand, expected, found)),
       expected(expected),
       found(found) {}
 
 BackendMismatch::BackendMismatch(const std::string& operand, std::string expected,
                                  std::string found)
-    : AcceleratorError(fmt::format("{} belongs to {}backend '{}', not to this '{}'", operand,
-                                   expected == found ? "another " : "", found, expected)),
+    : InvalidArgument(fmt::format("{} belongs to {}backend '{}', not to this '{}'", operand,
+                                  expected == found ? "another " : "", found, expected)),
       expected(std::move(expected)),
       found(std::move(found)) {}
 
 AliasedBuffers::AliasedBuffers(const std::string& output, const std::string& input)
-    : AcceleratorError(fmt::format("{} must not share memory with {}", output, input)) {}
+    : InvalidArgument(fmt::format("{} must not share memory with {}", output, input)) {}
 
 InvalidStreamIndex::InvalidStreamIndex(int index, int count)
-    : AcceleratorError(fmt::format("stream index {} is outside 0 to {}", index, count - 1)),
+    : InvalidArgument(fmt::format("stream index {} is outside 0 to {}", index, count - 1)),
       index(index),
       count(count) {}
 
@@ -52,7 +64,7 @@ BackendUnavailable::BackendUnavailable(std::string backend, std::string reason)
       reason(std::move(reason)) {}
 
 DeviceError::DeviceError(std::string call, int status, const std::string& reason)
-    : AcceleratorError(fmt::format("{} failed: {} (status {})", call, reason, status)),
+    : AcceleratorError(fmt::format("{} failed: {} (status {})", readable(call), reason, status)),
       call(std::move(call)),
       status(status) {}
 

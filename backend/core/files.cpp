@@ -11,7 +11,7 @@
 #include <system_error>
 #include <utility>
 
-#include "fvaccel/error.hpp"
+#include "backend/core/large_arrays.hpp"
 
 namespace fvaccel::detail {
 
@@ -49,7 +49,8 @@ std::string read_file(const fs::path& path) {
 
   std::string content;
   try {
-    if (const auto size = fs::file_size(path, no_size); !no_size) content.reserve(size + chunk);
+    if (const auto size = fs::file_size(path, no_size); !no_size)
+      reserve_more(content, size + chunk);
     for (int got = 1; got > 0;) {
       const std::size_t size = content.size();
       content.resize(size + chunk);

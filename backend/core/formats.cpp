@@ -72,7 +72,7 @@ DeviceBuffer<T> upload_values(const Backend& backend, std::span<const T> values)
 
 DeviceBuffer<Index> upload(const Backend& backend, const IndexArray& array, const char* name) {
   std::vector<Index> narrowed;
-  return {backend, array.as_indices(name, narrowed)};
+  return {backend, detail::as_indices(array, name, narrowed)};
 }
 
 DeviceBuffer<Index> from_base(Queue& queue, DeviceBuffer<Index> given, int base) {
@@ -117,7 +117,7 @@ std::vector<Index> coo_indices(const IndexArray& given, const char* name, std::s
                                Index size, int base) {
   if (given.size() != entries) throw LengthMismatch(name, entries, given.size());
   std::vector<Index> narrowed, from_zero(entries);
-  const std::span<const Index> indices = given.as_indices(name, narrowed);
+  const std::span<const Index> indices = detail::as_indices(given, name, narrowed);
   for (std::size_t k = 0; k < entries; ++k) {
     if (indices[k] < base || indices[k] - base >= size) {
       throw InvalidMatrix(fmt::format("{}[{}] is {}, outside {} to {} (index base {})", name, k,
@@ -148,7 +148,7 @@ std::pair<std::vector<Index>, std::vector<Index>> blocked_ell_entries(
     throw LengthMismatch("values", expected, values);
   }
   std::vector<Index> narrowed;
-  const std::span<const Index> blocks = given.as_indices("block columns", narrowed);
+  const std::span<const Index> blocks = detail::as_indices(given, "block columns", narrowed);
   const auto block_cols = static_cast<Index>(count_blocks(shape.cols, block_size));
   std::vector<Index> row_of(values, shape.rows), column_of(values, 0);
   for (std::size_t k = 0; k < values; ++k) {
@@ -207,20 +207,17 @@ BlockedPattern blocked_pattern(const std::vector<Index>& offsets, const std::vec
   return result;
 }
 
-template <class T>
-CompressedArrays<T> download(const MatrixState<T>& state) {
-  return {state.csr().offsets.to_host(), state.csr().columns.to_host(), state.values.to_host()};
-}
-
 }  // namespace
 
-std::span<const Index> IndexArray::as_indices(const std::string& name,
-                                              std::vector<Index>& narrowed) const {
-  to_index(size_, ("the length of " + name).c_str());
-  if (signed_ && !wide_) return {static_cast<const Index*>(data_), size_};
+std::span<const Index> detail::as_indices(const IndexArray& array, const std::string& name,
+                                          std::vector<Index>& narrowed) {
+  const auto [data, size, wide, is_signed] =
+      std::tuple(array.data_, array.size_, array.wide_, array.signed_);
+  to_index(size, ("the length of " + name).c_str());
+  if (is_signed && !wide) return {static_cast<const Index*>(data), size};
   const auto convert =
-      !wide_ ? narrow<std::uint32_t> : (signed_ ? narrow<std::int64_t> : narrow<std::uint64_t>);
-  return narrowed = convert(data_, size_, name);
+      !wide ? narrow<std::uint32_t> : (is_signed ? narrow<std::int64_t> : narrow<std::uint64_t>);
+  return narrowed = convert(data, size, name);
 }
 
 template <class T>
@@ -283,30 +280,34 @@ DeviceCsrMatrix<T> DeviceCsrMatrix<T>::from_blocked_ell(const Backend& backend, 
 }
 
 template <class T>
-CompressedArrays<T> DeviceCsrMatrix<T>::to_csr() const {
-  return download(*MatrixState<T>::of(*this));
+HostMatrix<T> DeviceCsrMatrix<T>::to_csr() const {
+  const CsrArrays& csr = MatrixState<T>::of(*this)->csr();
+  return {rows(), cols(), csr.offsets.to_host(), csr.columns.to_host(), state_->values.to_host()};
 }
 
 template <class T>
-CompressedArrays<T> DeviceCsrMatrix<T>::to_csc() const {
+CscArrays<T> DeviceCsrMatrix<T>::to_csc() const {
   Queue queue(backend());
-  return download(state_->transpose(queue));
+  const auto transpose = MatrixState<T>::from_sorted(
+      queue, sort_entries(queue, state_->csr(), Op::transposed), Layout::csr, state_->values);
+  return {transpose->csr().offsets.to_host(), transpose->csr().columns.to_host(),
+          transpose->values.to_host()};
 }
 
 template <class T>
 CooArrays<T> DeviceCsrMatrix<T>::to_coo() const {
-  CompressedArrays<T> csr = to_csr();
+  HostMatrix<T> csr = to_csr();
   std::vector<Index> row_of;
   for (std::size_t row = 0; row < rows(); ++row) {
     row_of.resize(csr.offsets[row + 1], static_cast<Index>(row));
   }
-  return {std::move(row_of), std::move(csr.indices), std::move(csr.values)};
+  return {std::move(row_of), std::move(csr.columns), std::move(csr.values)};
 }
 
 template <class T>
 BlockedEllArrays<T> DeviceCsrMatrix<T>::to_blocked_ell(std::size_t block_size) const {
-  const CompressedArrays<T> csr = to_csr();
-  BlockedPattern pattern = blocked_pattern(csr.offsets, csr.indices, block_size);
+  const HostMatrix<T> csr = to_csr();
+  BlockedPattern pattern = blocked_pattern(csr.offsets, csr.columns, block_size);
   std::vector<T> values(pattern.block_columns.size() * block_size * block_size, T(0.0F));
   for (std::size_t k = 0; k < csr.values.size(); ++k) values[pattern.positions[k]] = csr.values[k];
   return {static_cast<Index>(block_size), static_cast<Index>(pattern.per_row),
@@ -333,8 +334,8 @@ BlockedEllArrays<T> DeviceCsrMatrix<T>::to_blocked_ell(std::size_t block_size) c
   template DeviceCsrMatrix<T> DeviceCsrMatrix<T>::from_blocked_ell(                             \
       const Backend&, std::size_t, std::size_t, std::size_t, IndexArray, std::span<const T>,    \
       MatrixOptions);                                                                           \
-  template CompressedArrays<T> DeviceCsrMatrix<T>::to_csr() const;                              \
-  template CompressedArrays<T> DeviceCsrMatrix<T>::to_csc() const;                              \
+  template HostMatrix<T> DeviceCsrMatrix<T>::to_csr() const;                                    \
+  template CscArrays<T> DeviceCsrMatrix<T>::to_csc() const;                                     \
   template CooArrays<T> DeviceCsrMatrix<T>::to_coo() const;                                     \
   template BlockedEllArrays<T> DeviceCsrMatrix<T>::to_blocked_ell(std::size_t) const;
 FVACCEL_FORMATS(double)

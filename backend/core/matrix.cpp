@@ -120,20 +120,6 @@ Layout DeviceCsrMatrix<T>::layout() const {
 }
 
 template <class T>
-std::size_t DeviceCsrMatrix<T>::bytes_per_product() const {
-  Queue queue(backend());
-  const detail::Pattern& pattern = state_->pattern;
-  std::size_t values = layout() == Layout::csr ? entries() : rows();
-  if (layout() == Layout::sliced) values += pattern.stored_values();
-  const kernels::Bands& bands = pattern.bands();
-  const bool mirrored = state_->stored.is_mirrored(queue);
-  for (int k = 0; k < bands.count; ++k) {
-    if (!mirrored || bands.start[k] == bands.mirrored_start[k]) values += rows();
-  }
-  return values * sizeof(T) + pattern.index_bytes();
-}
-
-template <class T>
 void DeviceCsrMatrix<T>::update_values(std::span<const T> values, int stream) {
   auto staged = Queue(backend(), stream).template allocate<T>(values.size());
   staged.upload(values, stream);

@@ -172,10 +172,11 @@ std::vector<RowEntry> by_rows(const fs::path& file, const Header& header,
   return grouped;
 }
 
-HostMatrix compress(const fs::path& file, const Header& header, std::vector<Entry> entries) {
+HostMatrix<double> compress(const fs::path& file, const Header& header,
+                            std::vector<Entry> entries) {
   std::vector<std::size_t> ends;
   std::vector<RowEntry> grouped = by_rows(file, header, std::exchange(entries, {}), ends);
-  HostMatrix matrix{header.rows, header.cols};
+  HostMatrix<double> matrix{header.rows, header.cols};
   matrix.columns.reserve(grouped.size());
   matrix.values.reserve(grouped.size());
   auto first = grouped.begin();
@@ -205,7 +206,7 @@ HostMatrix compress(const fs::path& file, const Header& header, std::vector<Entr
   return matrix;
 }
 
-void check_arrays(const HostMatrix& matrix) {
+void check_arrays(const HostMatrix<double>& matrix) {
   const auto& [rows, cols, offsets, columns, values] = matrix;
   if (offsets.empty() || offsets.size() - 1 != rows) {
     throw LengthMismatch("offsets", rows + 1, offsets.size());
@@ -224,7 +225,7 @@ void check_arrays(const HostMatrix& matrix) {
 
 }  // namespace
 
-HostMatrix read_matrix_market(const fs::path& file) {
+HostMatrix<double> read_matrix_market(const fs::path& file) {
   try {
     Header header{};
     std::vector<Entry> entries;
@@ -241,7 +242,7 @@ HostMatrix read_matrix_market(const fs::path& file) {
 }
 
 std::vector<double> read_matrix_market_vector(const fs::path& file) {
-  const HostMatrix matrix = read_matrix_market(file);
+  const HostMatrix<double> matrix = read_matrix_market(file);
   if (matrix.rows != 1 && matrix.cols != 1) {
     throw FileError(
         file, 0,
@@ -256,7 +257,7 @@ std::vector<double> read_matrix_market_vector(const fs::path& file) {
   return vector;
 }
 
-void write_matrix_market(const fs::path& file, const HostMatrix& matrix) {
+void write_matrix_market(const fs::path& file, const HostMatrix<double>& matrix) {
   check_arrays(matrix);
   detail::OutputFile out(file);
   out.write(fmt::format("%%MatrixMarket matrix coordinate real general\n{} {} {}\n", matrix.rows,

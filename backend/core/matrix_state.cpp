@@ -68,6 +68,19 @@ auto MatrixState<T>::of(const DeviceCsrMatrix<T>& matrix) -> const std::shared_p
 }
 
 template <class T>
+std::size_t MatrixState<T>::bytes_per_product() const {
+  Queue queue(values.backend());
+  std::size_t count = pattern.layout() == kernels::LayoutKind::csr ? csr().entries() : csr().rows;
+  if (pattern.layout() == kernels::LayoutKind::sliced) count += pattern.stored_values();
+  const kernels::Bands& bands = pattern.bands();
+  const bool mirrored = stored.is_mirrored(queue);
+  for (int k = 0; k < bands.count; ++k) {
+    if (!mirrored || bands.start[k] == bands.mirrored_start[k]) count += csr().rows;
+  }
+  return count * sizeof(T) + pattern.index_bytes();
+}
+
+template <class T>
 void MatrixState<T>::take_values(Queue& queue, const DeviceBuffer<T>& given) {
   if (sources) {
     sum_sources(queue, *sources, given, values);

@@ -23,6 +23,9 @@ struct MatrixState {
   kernels::MatrixView<T> view(Queue& queue) const { return stored.view(queue, values); }
   std::size_t given_count() const { return sources ? sources->positions.size() : values.size(); }
 
+  /// The bytes of the matrix that one product reads.
+  std::size_t bytes_per_product() const;
+
   /// Sets `values` from values in the caller's order, and calls values_changed.
   void take_values(Queue& queue, const DeviceBuffer<T>& given);
   /// Brings the layout and the transpose up to date after `values` was written. Does not wait.

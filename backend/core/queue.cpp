@@ -8,11 +8,6 @@
 
 namespace fvaccel::detail {
 
-Index to_index(std::size_t count, const char* quantity) {
-  if (count > max_index) throw IndexOverflow(quantity, count, max_index);
-  return static_cast<Index>(count);
-}
-
 Queue::Queue(const Backend& backend, int stream)
     : backend_(backend), runtime_(Runtime::of(backend)), stream_(stream) {
   runtime_.check_stream(stream);

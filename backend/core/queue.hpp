@@ -3,14 +3,12 @@
 
 #include <vector>
 
+#include "backend/core/large_arrays.hpp"
 #include "backend/core/runtime.hpp"
 #include "fvaccel/buffer.hpp"
 #include "fvaccel/kernels/kernel.hpp"
 
 namespace fvaccel::detail {
-
-/// Narrows a count, or throws IndexOverflow.
-Index to_index(std::size_t count, const char* quantity);
 
 /// One stream of one backend, for one thread; cheap to make.
 ///
@@ -38,7 +36,7 @@ class Queue {
   /// A buffer with undefined contents.
   template <class T>
   DeviceBuffer<T> allocate(std::size_t size) const {
-    return {backend_, size, Uninitialised{}};
+    return {backend_, size, typename DeviceBuffer<T>::Uninitialised{}};
   }
 
   template <class K>
@@ -63,6 +61,23 @@ class Queue {
     T value;
     download(&value, buffer, position * sizeof(T), sizeof(T));
     return value;
+  }
+
+  /// Waits for the elements from `position` on.
+  template <class T>
+  std::vector<T> fetch_from(const DeviceBuffer<T>& buffer, std::size_t position) {
+    std::vector<T> values(buffer.size() - position);
+    if (!values.empty())
+      download(values.data(), buffer, position * sizeof(T), values.size() * sizeof(T));
+    return values;
+  }
+
+  /// Queues a copy of `piece` to `position`, or of as much of it as fits.
+  template <class T>
+  void upload(const PinnedBuffer<T>& piece, DeviceBuffer<T>& buffer, std::size_t position) {
+    if (position >= buffer.size()) return;
+    copy(write(buffer) + position, use(piece, /*writes=*/false),
+         std::min(piece.size(), buffer.size() - position) * sizeof(T));
   }
 
   /// Turns the counts in all but the last element into offsets; the last gets their total.
@@ -95,6 +110,13 @@ class Queue {
   int stream_;
   std::vector<Use> uses_;
 };
+
+/// Gives a buffer this length, and undefined contents unless it had it already.
+template <class T>
+DeviceBuffer<T>& sized(DeviceBuffer<T>& buffer, std::size_t size) {
+  if (buffer.size() != size) buffer = Queue(buffer.backend()).allocate<T>(size);
+  return buffer;
+}
 
 /// Names a phase for profilers while it lives.
 class ProfileRange {

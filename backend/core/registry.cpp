@@ -96,8 +96,7 @@ std::int64_t parse_option(std::string_view text, const std::string& what, std::i
 
 namespace {
 
-/// Below this, starting the GPU takes longer than the CPU's whole solve (docs/performance.md).
-constexpr std::size_t least_rows_for_gpu = 400'000;
+using detail::least_rows_for_gpu;
 
 Backend choose_backend(std::size_t rows) {
   const auto cpu = [](std::string why) {

@@ -5,6 +5,9 @@
 
 namespace fvaccel::detail {
 
+/// Below this, starting the GPU takes longer than the CPU's whole solve (docs/performance.md).
+constexpr std::size_t least_rows_for_gpu = 400'000;
+
 /// The CPU backend is linked in; backend/cpu defines this.
 extern const BackendPlugin cpu_plugin;
 

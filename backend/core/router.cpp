@@ -222,8 +222,8 @@ Route Router::multiply(const HostProduct<T>& product) const {
   require_distinct<T>(product.y, product.x, "x");
   require_distinct<T>(product.y, product.values, "the matrix's values");
   std::vector<Index> offsets, columns;
-  const Pattern pattern{product.offsets.as_indices("offsets", offsets),
-                        product.columns.as_indices("columns", columns)};
+  const Pattern pattern{detail::as_indices(product.offsets, "offsets", offsets),
+                        detail::as_indices(product.columns, "columns", columns)};
   return state_->run(
       cost_of(product, pattern),
       [&](const Backend& device) { run_on_device(device, product, pattern); },

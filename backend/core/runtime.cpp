@@ -22,6 +22,7 @@ std::function<void(const Block&)> quiet_settler(Runtime& runtime) {
 Storage::Storage(Runtime& runtime, std::size_t bytes, MemoryKind kind)
     : runtime(runtime.shared_from_this()),
       bytes(bytes),
+      kind(kind),
       pool(kind == MemoryKind::device ? &runtime.device_pool_ : &runtime.pinned_pool_),
       block(runtime.locked([&] { return pool->take(bytes); })) {}
 
@@ -58,6 +59,10 @@ Runtime::Runtime(std::unique_ptr<AcceleratorBackend> device, std::string reason)
       reason_(std::move(reason)),
       device_pool_(*device_, MemoryKind::device, info_.pooled, quiet_settler(*this)),
       pinned_pool_(*device_, MemoryKind::pinned, info_.pooled, quiet_settler(*this)) {
+  if (std::string_view(info_.version) != FVACCEL_VERSION) {
+    throw BackendUnavailable(info_.name, std::string("it was built for fvaccel ") + info_.version +
+                                             ", and this is " FVACCEL_VERSION);
+  }
   resize_streams(info_.streams);
 }
 

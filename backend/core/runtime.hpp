@@ -19,6 +19,7 @@ struct Storage {
 
   std::shared_ptr<Runtime> runtime;
   std::size_t bytes;
+  MemoryKind kind = MemoryKind::device;
   Pool* pool = nullptr;  ///< null for a caller's memory
   Block block;
 };
@@ -91,7 +92,14 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   void run(int stream, std::span<const Use> uses, Call call) {
     locked([&] {
       order(stream, uses);
-      call();
+      try {
+        call();
+      } catch (const AllocationFailed&) {
+        // The workspace of a sort or a vendor library comes from outside the pool.
+        if (device_pool_.use().reserved == device_pool_.use().in_use) throw;
+        device_pool_.trim();
+        call();
+      }
     });
   }
 

@@ -84,7 +84,7 @@ class CpuBackend : public AcceleratorBackend {
       const std::int64_t first = pieces * k / threads_, last = pieces * (k + 1) / threads_;
       if (first < last) body(first, last);
     };
-    host_loop(threads_, threads_, std::cref(part));
+    host_loop(threads_, std::cref(part));
   }
 
   int threads_;

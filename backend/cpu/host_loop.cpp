@@ -22,10 +22,10 @@ class KokkosHost {
   bool has(int threads) const { return !finalised_ && threads == threads_; }
 
   /// Returns false if another thread is in Kokkos, whose host spaces take one caller at a time.
-  bool try_loop(int parts, const std::function<void(int)>& body) {
+  bool try_loop(const std::function<void(int)>& body) {
     const std::unique_lock lock(busy_, std::try_to_lock);
     if (!lock) return false;
-    Kokkos::parallel_for("fvaccel", Kokkos::RangePolicy<Space>(0, parts), std::cref(body));
+    Kokkos::parallel_for("fvaccel", Kokkos::RangePolicy<Space>(0, threads_), std::cref(body));
     Space().fence();
     return true;
   }
@@ -33,7 +33,12 @@ class KokkosHost {
  private:
   KokkosHost() {
     if (!Kokkos::is_initialized()) {
+#if KOKKOS_VERSION >= 30700
+      // It would print advice on binding threads, and this library never prints.
+      Kokkos::initialize(Kokkos::InitializationSettings().set_disable_warnings(true));
+#else
       Kokkos::initialize();
+#endif
       std::atexit([] {
         if (Kokkos::is_initialized()) Kokkos::finalize();
       });
@@ -66,11 +71,10 @@ int default_host_threads() { return omp_get_max_threads(); }
 
 const char* host_loop_name(int threads) { return kokkos_serves(threads) ? "Kokkos" : "OpenMP"; }
 
-void host_loop(int threads, int parts, const std::function<void(int)>& body) {
-  if (kokkos_serves(threads) && KokkosHost::instance().try_loop(parts, body)) return;
-    // Always the whole team: OpenMP runtimes end and restart threads when its size changes.
+void host_loop(int threads, const std::function<void(int)>& body) {
+  if (kokkos_serves(threads) && KokkosHost::instance().try_loop(body)) return;
 #pragma omp parallel for num_threads(threads) schedule(static)
-  for (int part = 0; part < parts; ++part) body(part);
+  for (int part = 0; part < threads; ++part) body(part);
 }
 
 }  // namespace fvaccel::detail

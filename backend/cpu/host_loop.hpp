@@ -8,8 +8,8 @@ namespace fvaccel::detail {
 /// The threads that "cpu" uses: $OMP_NUM_THREADS, else one for each processor.
 int default_host_threads();
 
-/// Calls `body(part)` for each part below `parts`, on up to `threads` threads.
-void host_loop(int threads, int parts, const std::function<void(int)>& body);
+/// Calls `body(part)` for each part below `threads`, on that many threads.
+void host_loop(int threads, const std::function<void(int)>& body);
 
 /// What host_loop runs on for that many threads.
 const char* host_loop_name(int threads);

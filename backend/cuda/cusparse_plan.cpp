@@ -92,7 +92,7 @@ class CusparsePlan : public SparsePlan {
                                      CUSPARSE_INDEX_BASE_ZERO, type_.stored),
               "cusparseCreateConstCsr");
       }
-      if (product || !prepared.ready)
+      for (int calls = !prepared.ready + product; calls > 0; --calls)
         vector ? spmv(stream, prepared, call) : spmm(stream, prepared, call);
       if (left <= most_columns) return;
       call.x = static_cast<const char*>(call.x) + step(call.x_order, call.x_leading);
@@ -100,7 +100,15 @@ class CusparsePlan : public SparsePlan {
     }
   }
 
-  /// Each of these prepares on its first call, and multiplies on every later one.
+  /// Prepares on the first call, and multiplies on every later one.
+  static void advance(Prepared& prepared, const char* name, auto invoke, auto workspace_size,
+                      auto preprocess, auto multiply) {
+    if (prepared.ready) return check(invoke(multiply, prepared.workspace.get()), name);
+    std::size_t bytes = 0;
+    check(invoke(workspace_size, &bytes), name);
+    check(invoke(preprocess, prepared.workspace.reserve(bytes + 1)), name);
+    prepared.ready = true;
+  }
   void spmv(Stream& stream, Prepared& prepared, const ProductCall& call) const {
     Owned<cusparseConstDnVecDescr_t, cusparseDestroyDnVec> x;
     Owned<cusparseDnVecDescr_t, cusparseDestroyDnVec> y;
@@ -114,13 +122,8 @@ class CusparsePlan : public SparsePlan {
       return function(stream.sparse, plain, pick(alpha), prepared.matrix.handle, x.handle,
                       pick(beta), y.handle, type_.computed, CUSPARSE_SPMV_CSR_ALG1, last);
     };
-    if (prepared.ready)
-      return check(invoke(cusparseSpMV, prepared.workspace.get()), "cusparseSpMV");
-    std::size_t bytes = 0;
-    check(invoke(cusparseSpMV_bufferSize, &bytes), "cusparseSpMV_bufferSize");
-    check(invoke(cusparseSpMV_preprocess, prepared.workspace.reserve(bytes + 1)),
-          "cusparseSpMV_preprocess");
-    prepared.ready = true;
+    advance(prepared, "cusparseSpMV", invoke, cusparseSpMV_bufferSize, cusparseSpMV_preprocess,
+            cusparseSpMV);
   }
 
   void spmm(Stream& stream, Prepared& prepared, const ProductCall& call) const {
@@ -146,13 +149,8 @@ class CusparsePlan : public SparsePlan {
       return function(stream.sparse, plain, plain, pick(alpha), prepared.matrix.handle, x.handle,
                       pick(beta), y.handle, type_.computed, algorithm, last);
     };
-    if (prepared.ready)
-      return check(invoke(cusparseSpMM, prepared.workspace.get()), "cusparseSpMM");
-    std::size_t bytes = 0;
-    check(invoke(cusparseSpMM_bufferSize, &bytes), "cusparseSpMM_bufferSize");
-    check(invoke(cusparseSpMM_preprocess, prepared.workspace.reserve(bytes + 1)),
-          "cusparseSpMM_preprocess");
-    prepared.ready = true;
+    advance(prepared, "cusparseSpMM", invoke, cusparseSpMM_bufferSize, cusparseSpMM_preprocess,
+            cusparseSpMM);
   }
 
   Streams& streams_;

@@ -18,7 +18,8 @@ struct BackendInfo {
   std::string name;         ///< what make_backend takes to get this device, such as "cuda:0"
   std::string description;  ///< for people
   int streams = 8;
-  bool pooled = true;  ///< whether fvaccel may keep freed memory for reuse
+  bool pooled = true;                     ///< whether fvaccel may keep freed memory for reuse
+  const char* version = FVACCEL_VERSION;  ///< of the kernels compiled in; leave it as it is
 };
 
 /// One of the functors of fvaccel/kernels, to be run for the indices 0 to count - 1.
@@ -74,7 +75,8 @@ class SparsePlan {
 };
 
 /// Memory, streams and a launcher. fvaccel validates every argument, orders work between streams
-/// and makes one call at a time. The defaults suit a device that has finished when a call returns.
+/// and makes one call at a time, except that any thread may annotate, or destroy an event or a
+/// plan. The defaults suit a device that has finished when a call returns.
 class AcceleratorBackend {
  public:
   virtual ~AcceleratorBackend() = default;

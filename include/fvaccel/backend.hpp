@@ -24,19 +24,22 @@ struct Recording;
 /// The end of some queued work. Errors of that work are thrown here. Dropping it does not wait.
 class Completion {
  public:
+  // No move: a handle is never empty.
+  Completion(const Completion&) = default;
+  Completion& operator=(const Completion&) = default;
   void wait() const;
   bool ready() const;
   /// Calls `callback` on a thread of fvaccel's with null, or with the error. It must not throw.
   void then(std::function<void(std::exception_ptr)> callback) const;
 
- protected:
-  std::shared_ptr<detail::Runtime> runtime_;
-  mutable std::shared_ptr<BackendEvent> event_;  // made on first use: most are never waited on
-
  private:
+  friend class Event;
   friend class detail::Runtime;
   Completion(std::shared_ptr<detail::Runtime> runtime, int stream)
       : runtime_(std::move(runtime)), stream_(stream) {}
+
+  std::shared_ptr<detail::Runtime> runtime_;
+  mutable std::shared_ptr<BackendEvent> event_;  // made on first use: most are never waited on
   int stream_;
 };
 

@@ -36,7 +36,7 @@ class RawBuffer {
   Completion copy_from(const RawBuffer& source, int stream);
   void upload(const void* host, std::size_t size, int stream);
   void download(void* host, std::size_t size, int stream) const;
-  void* pointer_on(int stream);
+  void* pointer_on(int stream, bool writes) const;
   void* pointer_when_idle();
 
  private:
@@ -46,13 +46,13 @@ class RawBuffer {
   std::shared_ptr<Storage> storage_;  // null when empty
 };
 
-struct Uninitialised {};
-
 }  // namespace detail
 
 /// Host memory for transfers that return at once.
 template <class T>
 class PinnedBuffer : public detail::RawBuffer {
+  static_assert(std::is_trivially_copyable_v<T>);
+
  public:
   /// The elements are undefined until written.
   PinnedBuffer(const Backend& backend, std::size_t size)
@@ -74,22 +74,23 @@ class DeviceBuffer : public detail::RawBuffer {
  public:
   /// Filled with zeros.
   explicit DeviceBuffer(const Backend& backend, std::size_t size = 0)
-      : DeviceBuffer(backend, size, detail::Uninitialised{}) {
+      : DeviceBuffer(backend, size, Uninitialised{}) {
     if (size > 0) clear(0);
   }
   DeviceBuffer(const Backend& backend, std::span<const T> host)
-      : DeviceBuffer(backend, host.size(), detail::Uninitialised{}) {
+      : DeviceBuffer(backend, host.size(), Uninitialised{}) {
     upload(host);
   }
-  DeviceBuffer(const Backend& backend, std::size_t size, detail::Uninitialised)
-      : RawBuffer(backend, size, sizeof(T), /*pinned=*/false) {}
 
   /// Uses the caller's device memory, which must outlive the work queued on it, without a copy.
   static DeviceBuffer wrap(const Backend& backend, T* memory, std::size_t size) {
     return DeviceBuffer(backend, size, memory);
   }
   /// For the caller's own kernels: valid for work that it queues next on this (adopted) stream.
-  T* device_pointer(int stream) { return static_cast<T*>(pointer_on(stream)); }
+  T* device_pointer(int stream) { return static_cast<T*>(pointer_on(stream, /*writes=*/true)); }
+  const T* device_pointer(int stream) const {
+    return static_cast<const T*>(pointer_on(stream, /*writes=*/false));
+  }
 
   /// These three have finished when they return.
   void upload(std::span<const T> host, int stream = 0) {
@@ -115,6 +116,10 @@ class DeviceBuffer : public detail::RawBuffer {
   }
 
  private:
+  friend class detail::Queue;
+  struct Uninitialised {};
+  DeviceBuffer(const Backend& backend, std::size_t size, Uninitialised)
+      : RawBuffer(backend, size, sizeof(T), /*pinned=*/false) {}
   DeviceBuffer(const Backend& backend, std::size_t size, T* foreign)
       : RawBuffer(backend, size, sizeof(T), static_cast<void*>(foreign)) {}
 };

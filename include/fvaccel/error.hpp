@@ -1,4 +1,4 @@
-// Everything that fvaccel throws. Rows, cells and entries count from 0; lines of a file from 1.
+// The errors of every layer. Rows, cells and entries count from 0; lines of a file from 1.
 #pragma once
 
 #include <cstddef>
@@ -13,34 +13,34 @@ struct AcceleratorError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A value or a call that makes no sense, and has no more specific type below.
+/// A value or a call that makes no sense. The next five are special cases of it.
 struct InvalidArgument : AcceleratorError {
   using AcceleratorError::AcceleratorError;
 };
 
-struct UnknownName : AcceleratorError {
+struct UnknownName : InvalidArgument {
   /// `kind` says what was looked for, such as "patch".
   UnknownName(const std::string& kind, std::string name, std::vector<std::string> valid);
   std::string name;
   std::vector<std::string> valid;
 };
 
-struct LengthMismatch : AcceleratorError {
+struct LengthMismatch : InvalidArgument {
   LengthMismatch(const std::string& operand, std::size_t expected, std::size_t found);
   std::size_t expected, found;
 };
 
-struct BackendMismatch : AcceleratorError {
+struct BackendMismatch : InvalidArgument {
   BackendMismatch(const std::string& operand, std::string expected, std::string found);
   std::string expected, found;
 };
 
 /// An output shares memory with an input.
-struct AliasedBuffers : AcceleratorError {
+struct AliasedBuffers : InvalidArgument {
   AliasedBuffers(const std::string& output, const std::string& input);
 };
 
-struct InvalidStreamIndex : AcceleratorError {
+struct InvalidStreamIndex : InvalidArgument {
   InvalidStreamIndex(int index, int count);
   int index, count;
 };

@@ -14,7 +14,8 @@ const char* to_string(Method method);
 const char* to_string(StopReason reason);
 
 struct SolverOptions {
-  /// A solve ends when |b - Ax| <= max(rtol |b|, atol), in the 2-norm.
+  /// A solve ends when |b - Ax| <= max(rtol |b|, atol), in the 2-norm. Float seldom gets below
+  /// 1e-5.
   double rtol = 1e-8;
   double atol = 0;
   int max_iterations = 1000;
@@ -23,7 +24,7 @@ struct SolverOptions {
   /// Called after each iteration with the relative residual. Returning false stops the solve.
   std::function<bool(int iteration, double relative_residual)> callback;
 
-  // These are read once, when the solver is made.
+  // These cannot change once the solver is made.
   int stream = 0;
   int coarsest_rows = 256;  ///< a level this small is solved directly; at most 4096
   /// Lets multigrid work in float where the range of the diagonal allows. Results keep their
@@ -68,7 +69,7 @@ class LinearSolver {
   SolverOptions& options();
 
   /// Starts from x. Where a connected part of the matrix is singular, x gets zero mean on it, and
-  /// InconsistentSystem is thrown if b does not sum to zero there.
+  /// InconsistentSystem is thrown if b does not sum to zero there. Parts are found at a full setup.
   [[nodiscard]] SolveReport solve(const DeviceBuffer<T>& b, DeviceBuffer<T>& x);
   /// Solves B x = b for an operator B that is close to the matrix and singular where it is.
   /// `automatic` takes B for unsymmetric.

@@ -7,6 +7,18 @@
 
 namespace fvaccel {
 
+class IndexArray;
+
+namespace detail {
+template <class T>
+struct MatrixState;
+
+/// The array itself if it is one of Index, else a copy in `narrowed`. Throws IndexOverflow or
+/// InvalidMatrix, naming the array, for what is no Index.
+std::span<const Index> as_indices(const IndexArray& array, const std::string& name,
+                                  std::vector<Index>& narrowed);
+}  // namespace detail
+
 /// A view of a host array of any 32- or 64-bit integer type.
 class IndexArray {
  public:
@@ -19,11 +31,10 @@ class IndexArray {
         signed_(std::is_signed_v<I>) {}
 
   std::size_t size() const { return size_; }
-  /// The array itself if it is one of Index, else a copy in `narrowed`. Throws IndexOverflow or
-  /// InvalidMatrix, naming the array, for what is no Index.
-  std::span<const Index> as_indices(const std::string& name, std::vector<Index>& narrowed) const;
 
  private:
+  friend std::span<const Index> detail::as_indices(const IndexArray&, const std::string&,
+                                                   std::vector<Index>&);
   const void* data_;
   std::size_t size_;
   bool wide_, signed_;
@@ -47,10 +58,19 @@ struct DenseLayout {
   std::size_t leading = 0;
 };
 
-/// CSR, or CSC with the roles of rows and columns swapped, on the host; counted from 0 and sorted.
+// Matrices on the host. Indices count from 0, and fvaccel gives them sorted.
+
+/// CSR.
 template <class T>
-struct CompressedArrays {
-  std::vector<Index> offsets, indices;
+struct HostMatrix {
+  std::size_t rows = 0, cols = 0;
+  std::vector<Index> offsets{0}, columns;
+  std::vector<T> values;
+};
+
+template <class T>
+struct CscArrays {
+  std::vector<Index> offsets, rows;
   std::vector<T> values;
 };
 
@@ -70,20 +90,20 @@ struct BlockedEllArrays {
   std::vector<T> values;
 };
 
-namespace detail {
-template <class T>
-struct MatrixState;
-}
-
 /// A validated sparse matrix of double, float, Half or BFloat16. In every input format, entries
 /// may come in any order and duplicates are summed. Products may be called from several threads.
 template <class T>
 class DeviceCsrMatrix {
+  static_assert(Real<T> || std::same_as<T, Half> || std::same_as<T, BFloat16>);
+
  public:
   using Scalar = Accumulator<T>;
 
   DeviceCsrMatrix(const Backend& backend, std::size_t rows, std::size_t cols, IndexArray offsets,
                   IndexArray columns, std::span<const T> values, MatrixOptions options = {});
+  DeviceCsrMatrix(const Backend& backend, const HostMatrix<T>& host, MatrixOptions options = {})
+      : DeviceCsrMatrix(backend, host.rows, host.cols, host.offsets, host.columns, host.values,
+                        options) {}
   /// Takes over arrays that are on the device. Wrapped arrays must outlive the matrix unchanged.
   DeviceCsrMatrix(std::size_t rows, std::size_t cols, DeviceBuffer<Index> offsets,
                   DeviceBuffer<Index> columns, DeviceBuffer<T> values, MatrixOptions options = {});
@@ -107,8 +127,8 @@ class DeviceCsrMatrix {
   DeviceCsrMatrix(DeviceCsrMatrix&&) noexcept = default;
   DeviceCsrMatrix& operator=(DeviceCsrMatrix&&) noexcept = default;
 
-  CompressedArrays<T> to_csr() const;
-  CompressedArrays<T> to_csc() const;
+  HostMatrix<T> to_csr() const;
+  CscArrays<T> to_csc() const;
   CooArrays<T> to_coo() const;
   BlockedEllArrays<T> to_blocked_ell(std::size_t block_size) const;
 
@@ -118,8 +138,6 @@ class DeviceCsrMatrix {
   /// After summing duplicates.
   std::size_t entries() const;
   Layout layout() const;
-  /// The bytes of the matrix that one product reads.
-  std::size_t bytes_per_product() const;
 
   /// Replaces the values, in the order and number first given, without a new analysis.
   void update_values(std::span<const T> values, int stream = 0);
@@ -129,6 +147,8 @@ class DeviceCsrMatrix {
   /// the transpose. After the first call of its kind on a stream, a product allocates nothing.
   Completion spmv_on(int stream_index, Scalar alpha, const DeviceBuffer<T>& x, Scalar beta,
                      DeviceBuffer<T>& y, Op op = Op::plain) const;
+  /// Catches alpha in the place of the stream.
+  Completion spmv_on(std::floating_point auto, auto&&...) const = delete;
   /// y = A x on stream 0.
   Completion spmv(const DeviceBuffer<T>& x, DeviceBuffer<T>& y) const {
     return spmv_on(0, 1, x, 0, y);

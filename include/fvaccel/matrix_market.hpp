@@ -5,26 +5,18 @@
 #include <span>
 #include <vector>
 
-#include "fvaccel/error.hpp"
-#include "fvaccel/types.hpp"
+#include "fvaccel/matrix.hpp"
 
 namespace fvaccel {
 
-/// CSR arrays on the host, counted from 0.
-struct HostMatrix {
-  std::size_t rows = 0, cols = 0;
-  std::vector<Index> offsets{0}, columns;
-  std::vector<double> values;
-};
-
 /// Reads any real, integer or pattern matrix, plain or gzipped. Symmetry is expanded, rows are
 /// sorted and duplicates summed; zeros stay. A value that is not finite is refused.
-HostMatrix read_matrix_market(const std::filesystem::path& file);
+HostMatrix<double> read_matrix_market(const std::filesystem::path& file);
 /// Reads a matrix of one column, or of one row.
 std::vector<double> read_matrix_market_vector(const std::filesystem::path& file);
 
 /// Values read back exactly. The file appears whole or not at all.
-void write_matrix_market(const std::filesystem::path& file, const HostMatrix& matrix);
+void write_matrix_market(const std::filesystem::path& file, const HostMatrix<double>& matrix);
 void write_matrix_market_vector(const std::filesystem::path& file, std::span<const double> vector);
 
 }  // namespace fvaccel

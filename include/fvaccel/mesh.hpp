@@ -12,20 +12,23 @@
 #include <string_view>
 #include <vector>
 
+#include "fvaccel/error.hpp"
+#include "fvaccel/types.hpp"
+
 namespace fvaccel {
 
 using Vec3 = std::array<double, 3>;
 
 /// A list of lists: list i is `indices[offsets[i]]` up to, but without, `indices[offsets[i + 1]]`.
 struct IndexLists {
-  std::vector<std::int32_t> offsets{0};
-  std::vector<std::int32_t> indices;
+  std::vector<Index> offsets{0};
+  std::vector<Index> indices;
 
-  std::int32_t size() const { return static_cast<std::int32_t>(offsets.size()) - 1; }
-  std::span<const std::int32_t> operator[](std::int32_t i) const {
+  Index size() const { return static_cast<Index>(offsets.size()) - 1; }
+  std::span<const Index> operator[](Index i) const {
     return {indices.data() + offsets[i], indices.data() + offsets[i + 1]};
   }
-  void push_back(std::span<const std::int32_t> list);
+  void push_back(std::span<const Index> list);
 };
 
 /// Takes the point x to `rotation * x + translation`. The matrix is stored by rows.
@@ -36,7 +39,7 @@ struct RigidMotion {
   Vec3 operator()(const Vec3& x) const;
 };
 
-enum class PatchKind {
+enum class PatchKind : std::uint8_t {
   plain,
   empty,  ///< the front and back of a mesh that is one cell thick in a direction not solved
   symmetry,
@@ -49,14 +52,14 @@ enum class PatchKind {
 /// A named set of faces. Plain patches may overlap others and may hold internal faces.
 struct Patch {
   std::string name;
-  std::vector<std::int32_t> faces;  ///< in a Mesh: ascending, so any internal faces come first
+  std::vector<Index> faces;  ///< in a Mesh: ascending, so any internal faces come first
   PatchKind kind = PatchKind::plain;
   std::string type;  ///< what the file calls it, such as "wall" or "cyclicAMI"; may be empty
 
   /// Periodic patches only. A caller gives `partner`, and the Mesh works out the other two.
   std::string partner;
-  std::vector<std::int32_t> partner_faces;  ///< `partner_faces[i]` is coupled to `faces[i]`
-  RigidMotion to_partner;                   ///< takes `faces[i]` onto `partner_faces[i]`
+  std::vector<Index> partner_faces;  ///< `partner_faces[i]` is coupled to `faces[i]`
+  RigidMotion to_partner;            ///< takes `faces[i]` onto `partner_faces[i]`
 
   /// Processor patches only. Both ranks number the faces that they share in the same order.
   int rank = -1, neighbour_rank = -1;
@@ -65,7 +68,7 @@ struct Patch {
 /// A named set of cells. Regions may overlap, and need not cover the mesh.
 struct Region {
   std::string name;
-  std::vector<std::int32_t> cells;  ///< in a Mesh: ascending
+  std::vector<Index> cells;  ///< in a Mesh: ascending
 };
 
 /// A mesh given by its faces, internal ones first. The Mesh keeps the order of cells and faces.
@@ -74,8 +77,8 @@ struct FaceArrays {
   std::vector<Vec3> points;
   /// 1D: one node. 2D: two, in either order. 3D: anticlockwise seen from outside the owner.
   IndexLists face_nodes;
-  std::vector<std::int32_t> owner;      ///< one cell per face
-  std::vector<std::int32_t> neighbour;  ///< one cell per internal face
+  std::vector<Index> owner;      ///< one cell per face
+  std::vector<Index> neighbour;  ///< one cell per internal face
   std::vector<Patch> patches;
   std::vector<Region> regions;
 };
@@ -108,7 +111,7 @@ struct MeshQuality {
   /// Longest over shortest distance from a cell's centroid to its faces, in solved directions.
   double max_aspect_ratio = 1;
   double min_volume = 0, max_volume = 0;
-  std::int32_t connected_parts = 0;  ///< periodic faces connect
+  Index connected_parts = 0;  ///< periodic faces connect
 };
 
 /// Something odd that does not stop a mesh from being used.
@@ -121,7 +124,7 @@ struct MeshWarning {
   };
   Kind kind;
   std::string message;
-  std::int32_t cell = -1;  ///< an example, or -1
+  Index cell = -1;  ///< an example, or -1
 };
 
 namespace detail {
@@ -137,6 +140,9 @@ class Mesh {
   /// named "default".
   explicit Mesh(FaceArrays arrays);
   explicit Mesh(ElementArrays arrays);
+  // No move: a handle is never empty.
+  Mesh(const Mesh&) = default;
+  Mesh& operator=(const Mesh&) = default;
 
   /// That of the cells: 3 for every OpenFOAM mesh.
   int dimension() const;
@@ -145,16 +151,16 @@ class Mesh {
   /// makes it regular. There are more than dimension() only if the mesh is curved.
   std::span<const Vec3> solved_directions() const;
 
-  std::int32_t cell_count() const;
-  std::int32_t face_count() const;
+  Index cell_count() const;
+  Index face_count() const;
   /// Internal faces come first. The rest, periodic ones included, are boundary faces.
-  std::int32_t internal_face_count() const;
+  Index internal_face_count() const;
 
   std::span<const Vec3> points() const;
   const IndexLists& face_nodes() const;
-  const IndexLists& cell_faces() const;             ///< each list ascending
-  std::span<const std::int32_t> owner() const;      ///< per face
-  std::span<const std::int32_t> neighbour() const;  ///< per internal face
+  const IndexLists& cell_faces() const;      ///< each list ascending
+  std::span<const Index> owner() const;      ///< per face
+  std::span<const Index> neighbour() const;  ///< per internal face
 
   std::span<const double> cell_volumes() const;
   std::span<const Vec3> cell_centroids() const;
@@ -171,24 +177,26 @@ class Mesh {
   /// This mesh with two patches coupled. They must match under a translation or a rotation.
   [[nodiscard]] Mesh with_periodic(std::string_view first, std::string_view second) const;
 
-  const MeshQuality& quality() const;
+  /// Measured on each call.
+  MeshQuality quality() const;
   std::span<const MeshWarning> warnings() const;
 
   /// A cell that holds or touches the point, to a millionth of the cell's size. Components in
   /// directions that are not solved are ignored.
-  std::optional<std::int32_t> find_cell(const Vec3& point) const;
+  std::optional<Index> find_cell(const Vec3& point) const;
 
   /// The cells in an order that keeps neighbours close in memory: entry i is the cell to put at
-  /// position i. It is 0, 1, 2, ... where the mesh's own order is about as good. Computed per call.
-  std::vector<std::int32_t> locality_order() const;
+  /// position i. Each connected part is one run, which ascends where that is about as good.
+  std::span<const Index> locality_order() const;
 
  private:
+  friend struct detail::MeshData;
   explicit Mesh(std::shared_ptr<const detail::MeshData> data);
   std::shared_ptr<const detail::MeshData> data_;
 };
 
 /// `cells + 1` coordinates from `start` to `end`; the last cell is `grading` times the first.
-std::vector<double> grid_lines(double start, double end, std::int32_t cells, double grading = 1);
+std::vector<double> grid_lines(double start, double end, Index cells, double grading = 1);
 
 /// Ascending grid lines. Leave out z for a 2D mesh, and y too for a 1D mesh.
 struct Box {

@@ -7,7 +7,8 @@
 
 namespace fvaccel {
 
-/// y = alpha op(A) x + beta y for a CSR matrix A, by the rules of DeviceCsrMatrix::spmm_on.
+/// y = alpha op(A) x + beta y for a CSR matrix A, by the rules of DeviceCsrMatrix::spmm_on. It only
+/// views the arrays, which must outlive it.
 template <Real T>
 struct HostProduct {
   std::size_t rows = 0, cols = 0;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -13,23 +12,22 @@ namespace fvaccel {
 /// Host values in the mesh's cell order, with the components of each cell side by side.
 struct CellField {
   std::string name;
-  std::span<const double> values;
+  std::vector<double> values;
   int components = 1;
 };
 
 void write_vtu(const std::filesystem::path& file, const Mesh& mesh,
                const std::vector<CellField>& fields = {});
 
-/// Writes the index of a partitioned result. `pieces` are VTU files, absolute or relative to the
-/// working directory. Only the names and component counts of `fields` are used.
-void write_pvtu(const std::filesystem::path& file, const std::vector<std::filesystem::path>& pieces,
-                const std::vector<CellField>& fields = {});
+namespace detail {
+struct VtkCells;
+}
 
 /// NAME.pvd, with NAME_000000.vtu, NAME_000001.vtu, ... beside it. The index is valid after every
 /// step, so a run that stops early can still be viewed.
 class TimeSeries {
  public:
-  TimeSeries(std::filesystem::path pvd_file, Mesh mesh);
+  TimeSeries(std::filesystem::path pvd_file, const Mesh& mesh);
 
   /// Times must increase.
   void write(double time, const std::vector<CellField>& fields);
@@ -37,6 +35,7 @@ class TimeSeries {
  private:
   std::filesystem::path file_;
   Mesh mesh_;
+  std::shared_ptr<const detail::VtkCells> cells_;
   std::vector<double> times_;
 };
 

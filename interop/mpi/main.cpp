@@ -9,8 +9,9 @@
 #include "fvaccel/version.hpp"
 #include "interop/mpi/collective.hpp"
 #include "interop/mpi/petsc_ranks.hpp"
-#include "tools/commands.hpp"
+#include "mesh/io/pvtu.hpp"
 #include "tools/report.hpp"
+#include "tools/solve_options.hpp"
 
 namespace fvaccel::mpi {
 namespace {
@@ -57,17 +58,15 @@ fs::path piece_file(fs::path index, int rank) {
 }
 
 void write_pieces(const fs::path& index, const Part& part, std::vector<CellField> fields) {
-  const std::vector<double> rank(part.owned, own_rank());
-  fields.push_back({"rank", rank});
-  for (CellField& field : fields)
-    field.values = field.values.first(std::size_t(part.owned) * field.components);
+  fields.push_back({"rank", std::vector<double>(part.owned, own_rank())});
+  for (CellField& field : fields) field.values.resize(std::size_t(part.owned) * field.components);
   write_vtu(piece_file(index, own_rank()), owned_cells(part), fields);
   // The index appears only when all its pieces have.
   petsc::check_mpi(MPI_Barrier(PETSC_COMM_WORLD));
   if (own_rank() != 0) return;
   std::vector<fs::path> pieces(rank_count());
   for (int r = 0; r < rank_count(); ++r) pieces[r] = piece_file(index, r);
-  write_pvtu(index, pieces, fields);
+  detail::write_pvtu(index, pieces, fields);
 }
 
 /// `ranks` outlives the call, so that an error on one rank does not wait on PETSc's clean-up.
@@ -79,7 +78,7 @@ int solve(const SolveCommand& command, std::shared_ptr<PetscRanks>& ranks) {
                     "the result has a piece for each rank, so name it NAME.pvtu");
   }
   Case setup = command.read();
-  read_ksp_tolerances(setup.solver);
+  if (read_ksp_tolerances(setup.solver)) setup.outer.fallback_rtol = 0;
 
   Progress progress(speaks);
   Stopwatch watch;
@@ -156,13 +155,7 @@ int run(int argc, char** argv, std::shared_ptr<PetscRanks>& ranks) {
   app.set_version_flag("--version", FVACCEL_VERSION);
   CLI::App& options = *app.require_subcommand(1)->add_subcommand("solve", "Solve a case file");
   options.footer("PETSc's options, such as -pc_type gamg -ksp_monitor, come last.");
-  options.add_option("case", command.case_file, "The case, in TOML")->required();
-  options.add_option("--mesh", command.mesh, "A mesh to use in place of the case's");
-  options.add_option("--scale", command.scale, "Multiplies the mesh's coordinates");
-  options.add_option("--backend", command.backend, "Without a colon, each rank gets its share")
-      ->capture_default_str();
-  options.add_option("-o,--output", command.output, "NAME.pvtu, for ParaView");
-  options.add_option("--probes", command.probes, "A CSV file for the probes' values at each step");
+  add_solve_options(options, command, "NAME.pvtu, for ParaView");
   options.add_flag("--json", command.json, "Print the report as JSON");
   const int own = count_own_arguments(argc, argv);
   const auto misplaced = std::find_if(argv + own, argv + argc, [](std::string_view word) {

@@ -43,15 +43,17 @@ double two_norm(Vec vector) {
 
 }  // namespace
 
-void read_ksp_tolerances(SolverOptions& options) {
+bool read_ksp_tolerances(SolverOptions& options) {
   PetscInt limit = options.max_iterations;
-  check(PetscOptionsGetReal(nullptr, nullptr, "-ksp_rtol", &options.rtol, nullptr));
+  PetscBool has_rtol = PETSC_FALSE;
+  check(PetscOptionsGetReal(nullptr, nullptr, "-ksp_rtol", &options.rtol, &has_rtol));
   check(PetscOptionsGetReal(nullptr, nullptr, "-ksp_atol", &options.atol, nullptr));
   check(PetscOptionsGetInt(nullptr, nullptr, "-ksp_max_it", &limit, nullptr));
   if (!(options.rtol >= 0 && options.rtol < 1 && options.atol >= 0 && limit >= 0)) {
     throw InvalidArgument("-ksp_rtol must be below 1, and it, -ksp_atol and -ksp_max_it 0 or more");
   }
   options.max_iterations = static_cast<int>(std::min<PetscInt>(limit, INT_MAX));
+  return has_rtol == PETSC_TRUE;
 }
 
 std::optional<Index> PetscRanks::probe_cell(const Vec3& point) const {
@@ -144,7 +146,7 @@ void PetscRanks::make_solver(const SolverOptions& options) {
 void PetscRanks::update_matrix() {
   const std::uint64_t version = detail::MatrixState<double>::of(equation_->matrix())->version;
   if (largest(std::exchange(version_, version) != version) == 0) return;
-  const CompressedArrays<double> local = equation_->matrix().to_csr();
+  const HostMatrix<double> local = equation_->matrix().to_csr();
   petsc::HostRows rows;
   check(VecGetSize(x_, &rows.cols));
   std::vector<std::pair<PetscInt, double>> entries;
@@ -153,7 +155,7 @@ void PetscRanks::update_matrix() {
   for (const Index place : own_places_) {
     entries.clear();
     for (Index k = local.offsets[place]; k < local.offsets[place + 1]; ++k) {
-      entries.emplace_back(rows_[local.indices[k]], local.values[k]);
+      entries.emplace_back(rows_[local.columns[k]], local.values[k]);
     }
     std::ranges::sort(entries);
     const bool is_coupled =

@@ -47,6 +47,7 @@ class PetscRanks : public detail::Ranks<double> {
 };
 
 /// Lets -ksp_rtol, -ksp_atol and -ksp_max_it override a case's settings.
-void read_ksp_tolerances(SolverOptions& options);
+/// Returns whether -ksp_rtol was given.
+bool read_ksp_tolerances(SolverOptions& options);
 
 }  // namespace fvaccel::mpi

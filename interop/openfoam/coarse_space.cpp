@@ -7,7 +7,7 @@ namespace fvaccel::openfoam {
 namespace {
 
 /// Grows each cluster breadth first from the first free cell. Returns their number.
-Index grow_clusters(const CompressedArrays<double>& matrix, std::size_t size,
+Index grow_clusters(const HostMatrix<double>& matrix, std::size_t size,
                     std::vector<Index>& clusters) {
   clusters.assign(matrix.offsets.size() - 1, -1);
   Index count = 0;
@@ -19,11 +19,11 @@ Index grow_clusters(const CompressedArrays<double>& matrix, std::size_t size,
     Index beside = -1;
     for (std::size_t next = 0; next < members.size() && members.size() < size; ++next) {
       for (Index k = matrix.offsets[members[next]]; k < matrix.offsets[members[next] + 1]; ++k) {
-        Index& cluster = clusters[matrix.indices[k]];
+        Index& cluster = clusters[matrix.columns[k]];
         if (cluster >= 0 && cluster != count) beside = cluster;
         if (cluster >= 0) continue;
         cluster = count;
-        members.push_back(matrix.indices[k]);
+        members.push_back(matrix.columns[k]);
       }
     }
     if (4 * members.size() < size && beside >= 0) {
@@ -37,7 +37,7 @@ Index grow_clusters(const CompressedArrays<double>& matrix, std::size_t size,
 
 }  // namespace
 
-CoarseSpace::CoarseSpace(const Backend& backend, const CompressedArrays<double>& local, Ranks ranks)
+CoarseSpace::CoarseSpace(const Backend& backend, const HostMatrix<double>& local, Ranks ranks)
     : ranks_(std::move(ranks)), r_(backend), z_(backend) {
   // So that the whole coarse system stays small beside one rank's own.
   own_ = grow_clusters(local, 16 * std::size_t(ranks_.count), clusters_);
@@ -61,8 +61,7 @@ std::pair<Index, Index> CoarseSpace::place(std::size_t count) const {
           std::reduce(counts.begin(), counts.end())};
 }
 
-void CoarseSpace::set_values(const CompressedArrays<double>& local,
-                             const CooArrays<double>& across) {
+void CoarseSpace::set_values(const HostMatrix<double>& local, const CooArrays<double>& across) {
   using Entry = std::pair<Index, double>;
   std::vector<std::vector<Entry>> rows(own_);
   std::size_t count = 0;
@@ -78,7 +77,7 @@ void CoarseSpace::set_values(const CompressedArrays<double>& local,
   };
   for (Index cell = 0; cell < std::ssize(clusters_); ++cell) {
     for (Index k = local.offsets[cell]; k < local.offsets[cell + 1]; ++k) {
-      add(cell, clusters_[local.indices[k]], local.values[k]);
+      add(cell, clusters_[local.columns[k]], local.values[k]);
     }
   }
   for (std::size_t k = 0; k < across.rows.size(); ++k)

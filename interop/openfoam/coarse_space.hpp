@@ -16,13 +16,13 @@ class CoarseSpace {
     std::function<void(std::span<double>)> sum;
   };
 
-  CoarseSpace(const Backend& backend, const CompressedArrays<double>& local, Ranks ranks);
+  CoarseSpace(const Backend& backend, const HostMatrix<double>& local, Ranks ranks);
 
   /// For each cell, in a numbering that spans the ranks.
   const std::vector<Index>& clusters() const { return clusters_; }
   /// `across` has the entries of the processor patches, with cells for rows and clusters for
   /// columns.
-  void set_values(const CompressedArrays<double>& local, const CooArrays<double>& across);
+  void set_values(const HostMatrix<double>& local, const CooArrays<double>& across);
   /// Adds to z the correction for the residual r.
   void correct(const DeviceBuffer<double>& r, DeviceBuffer<double>& z);
 

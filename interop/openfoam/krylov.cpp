@@ -1,12 +1,14 @@
 #include "interop/openfoam/krylov.hpp"
 
+#include "backend/core/queue.hpp"
+
 #include <cmath>
 
 namespace fvaccel::openfoam {
 namespace {
 
 Vector scratch_like(const Vector& other) {
-  return {other.backend(), other.size(), detail::Uninitialised{}};
+  return detail::Queue(other.backend()).allocate<double>(other.size());
 }
 
 }  // namespace

@@ -35,7 +35,6 @@ void for_each_entry(const LduArrays& arrays, Visit visit) {
 }  // namespace
 
 LocalSystem::Change LocalSystem::update(const LduArrays& arrays) {
-  const std::size_t rows = arrays.diagonal.size();
   // Held aside, so that a failure leaves nothing half updated for the next call.
   auto matrix = std::exchange(matrix_, std::nullopt);
   auto multigrid = std::exchange(multigrid_, std::nullopt);
@@ -46,7 +45,7 @@ LocalSystem::Change LocalSystem::update(const LduArrays& arrays) {
     matrix.reset();
     set_pattern(arrays);
     set_values(arrays);
-    matrix.emplace(backend_, rows, rows, host_.offsets, host_.indices, host_.values);
+    matrix.emplace(backend_, host_);
   } else if (set_values(arrays)) {
     change = Change::values;
     matrix->update_values(host_.values);
@@ -83,7 +82,7 @@ bool LocalSystem::has_pattern(const LduArrays& arrays) const {
   bool same = true;
   for_each_entry(arrays, [&](std::size_t entry, Index row, Index column, double /*value*/) {
     const Index slot = slots_[entry];
-    same &= host_.indices[slot] == column && host_.offsets[row] <= slot &&
+    same &= host_.columns[slot] == column && host_.offsets[row] <= slot &&
             slot < host_.offsets[row + 1];
   });
   return same;
@@ -92,15 +91,16 @@ bool LocalSystem::has_pattern(const LduArrays& arrays) const {
 void LocalSystem::set_pattern(const LduArrays& arrays) {
   const std::size_t entries = count_entries(arrays), limit = std::numeric_limits<Index>::max();
   if (entries > limit) throw IndexOverflow("the matrix entries of one rank", entries, limit);
-  host_.offsets.assign(arrays.diagonal.size() + 1, 0);
+  host_.rows = host_.cols = arrays.diagonal.size();
+  host_.offsets.assign(host_.rows + 1, 0);
   for_each_entry(arrays, [&](std::size_t, Index row, Index, double) { ++host_.offsets[row + 1]; });
   std::partial_sum(host_.offsets.begin(), host_.offsets.end(), host_.offsets.begin());
   std::vector<Index> next = host_.offsets;
   slots_.resize(entries);
-  host_.indices.resize(entries);
+  host_.columns.resize(entries);
   host_.values.resize(entries);
   for_each_entry(arrays, [&](std::size_t entry, Index row, Index column, double /*value*/) {
-    host_.indices[slots_[entry] = next[row]++] = column;
+    host_.columns[slots_[entry] = next[row]++] = column;
   });
 }
 

@@ -25,7 +25,7 @@ class LocalSystem {
   void note_convergence(int iterations, double digits);
 
   const Backend& backend() const { return backend_; }
-  const CompressedArrays<double>& host() const { return host_; }
+  const HostMatrix<double>& host() const { return host_; }
   const DeviceCsrMatrix<double>& matrix() const { return *matrix_; }
   LinearSolver<double>& multigrid() { return *multigrid_; }
   int setups() const { return setups_; }
@@ -38,7 +38,7 @@ class LocalSystem {
   bool set_values(const LduArrays& arrays);
 
   Backend backend_;
-  CompressedArrays<double> host_;
+  HostMatrix<double> host_;
   std::vector<Index> slots_;  // where each entry goes, in the order of for_each_entry
   std::optional<DeviceCsrMatrix<double>> matrix_;
   std::optional<LinearSolver<double>> multigrid_;

@@ -141,7 +141,7 @@ class Solver : public Foam::lduMatrix::solver {
       try {
         const TrapsOff traps_off;
         iterate(psi, source, component, scale, residual, performance);
-      } catch (const AcceleratorError& error) {
+      } catch (const std::exception& error) {
         FatalErrorInFunction << "fvaccel cannot solve for " << fieldName_ << ": " << error.what()
                              << Foam::exit(Foam::FatalError);
       }

@@ -113,10 +113,10 @@ DeviceBuffer<double> from_petsc(const Backend& backend, Vec vector) {
 }
 
 Mat to_petsc(MPI_Comm comm, const DeviceCsrMatrix<double>& rows) {
-  CompressedArrays<double> host = rows.to_csr();
+  HostMatrix<double> host = rows.to_csr();
   return petsc::make_matrix(comm, {.cols = static_cast<PetscInt>(rows.cols()),
                                    .offsets = {host.offsets.begin(), host.offsets.end()},
-                                   .columns = {host.indices.begin(), host.indices.end()},
+                                   .columns = {host.columns.begin(), host.columns.end()},
                                    .values = std::move(host.values)})
       .release();
 }

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "backend/core/queue.hpp"
 #include "fvaccel/linear_solver.hpp"
 #include "interop/petsc/support.hpp"
 #include "interop/rank_backend.hpp"
@@ -48,7 +49,7 @@ class Mirror {
       Buffer result = Buffer::wrap(backend, output.data(), output.size());
       operation(Buffer::wrap(backend, const_cast<double*>(input.data()), input.size()), result);
     } else {
-      Buffer result(backend, output.size(), detail::Uninitialised{});
+      Buffer result = detail::Queue(backend).allocate<double>(output.size());
       operation(Buffer(backend, input), result);
       result.download(output);
     }

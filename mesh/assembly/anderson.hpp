@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "fvaccel/buffer.hpp"
+#include "backend/core/queue.hpp"
 
 namespace fvaccel::detail {
 
@@ -22,8 +22,8 @@ class Anderson {
   Anderson(const Backend& backend, std::size_t size, Dot dot, Axpy axpy)
       : dot_(std::move(dot)), axpy_(std::move(axpy)) {
     for (int k = 0; k < depth; ++k) {
-      results_.emplace_back(backend, size, Uninitialised{});
-      changes_.emplace_back(backend, size, Uninitialised{});
+      results_.push_back(Queue(backend).allocate<T>(size));
+      changes_.push_back(Queue(backend).allocate<T>(size));
     }
   }
 

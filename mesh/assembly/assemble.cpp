@@ -10,7 +10,7 @@ namespace {
 template <class T>
 DeviceCsrMatrix<T> zero_matrix(const DomainState<T>& domain) {
   const auto copy = [](const DeviceBuffer<Index>& source) {
-    DeviceBuffer<Index> buffer(source.backend(), source.size(), Uninitialised{});
+    auto buffer = Queue(source.backend()).allocate<Index>(source.size());
     buffer.copy_from(source);
     return buffer;
   };
@@ -28,10 +28,7 @@ EquationState<T>::EquationState(std::shared_ptr<const DomainState<T>> domain,
     : domain_(std::move(domain)),
       backend_(domain_->backend),
       inputs_(*domain_, terms, boundaries, options),
-      matrix_(zero_matrix(*domain_)),
-      time_(options.start_time),
-      accepted_{.time = time_} {
-  if (!std::isfinite(time_)) throw InvalidArgument("the start time is not finite");
+      matrix_(zero_matrix(*domain_)) {
   const kernels::FaceRanges& faces = domain_->ranges;
   const Index cells = domain_->cell_count();
   sized(conductance_, faces.empty);
@@ -197,6 +194,9 @@ void EquationState<T>::begin_step(const Values& u, double dt) {
   if (!(dt > 0) || !std::isfinite(T(1 / dt)) || !std::isfinite(dt)) {
     throw InvalidArgument(fmt::format("a time step must be positive and finite, but is {}", dt));
   }
+  if (accepted_.dt > 0 && accepted_.field != &u) {
+    throw InvalidArgument("the equation has been stepping another field; restart it first");
+  }
   // BDF2 for uneven steps, which is backward Euler when the last step was infinitely long.
   const bool second_order = inputs_.time_scheme == fv::TimeScheme::bdf2 && accepted_.dt > 0;
   const double ratio = second_order ? dt / accepted_.dt : 0;
@@ -209,9 +209,9 @@ void EquationState<T>::begin_step(const Values& u, double dt) {
 }
 
 template <class T>
-void EquationState<T>::accept_step() {
+void EquationState<T>::accept_step(const Values& u) {
   std::swap(previous_start_, step_start_);
-  accepted_ = {time_, dt_};
+  accepted_ = {time_, dt_, &u};
 }
 
 template <class T>
@@ -220,6 +220,14 @@ void EquationState<T>::reject_step(Values& u) {
   rate_ = 0;
   is_assembled_ = false;
   u.copy_from(step_start_);
+}
+
+template <class T>
+void EquationState<T>::restart(double time) {
+  if (!std::isfinite(time)) throw InvalidArgument("the time to restart at is not finite");
+  accepted_ = {.time = time_ = time};
+  rate_ = 0;
+  is_assembled_ = false;
 }
 
 template class EquationState<float>;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "fvaccel/kernels/flows.hpp"
-#include "mesh/large_arrays.hpp"
+#include "mesh/mesh_data.hpp"
 
 namespace fvaccel {
 namespace detail {
@@ -15,31 +15,49 @@ using kernels::Vector;
 
 Vector vector_of(const Vec3& v) { return {v[0], v[1], v[2]}; }
 
-/// A host array that the threads which fill it are the first to touch.
+constexpr Index piece_length = 1 << 17;
+
+/// Fills a device buffer piece by piece, which spares a whole host copy and its slow transfer.
 template <class Value>
 class Staging {
  public:
-  explicit Staging(std::size_t size) : values_(new Value[size]), size_(size) {
-    prefer_huge_pages(values_.get(), size * sizeof(Value));
-  }
-  Value& operator[](Index i) { return values_[i]; }
-  DeviceBuffer<Value> upload(const Backend& backend) {
-    const auto values = std::move(values_);
-    return {backend, std::span<const Value>(values.get(), size_)};
-  }
+  Staging(DeviceBuffer<Value>& target, Index size)
+      : queue_(target.backend()),
+        target_(target = queue_.allocate<Value>(size)),
+        piece_(target.backend(), std::min(size, piece_length)) {}
+
+  void begin_piece() { host_ = piece_.host(); }
+  Value& operator[](Index i) { return host_[i % piece_length]; }
+  void end_piece(Index first) { queue_.upload(piece_, target_, first); }
 
  private:
-  std::unique_ptr<Value[]> values_;
-  std::size_t size_;
+  Queue queue_;
+  DeviceBuffer<Value>& target_;
+  PinnedBuffer<Value> piece_;
+  std::span<Value> host_;
 };
 
+/// Calls `fill(first, last)` to set those elements of the arrays.
+template <class Fill, class... Value>
+void in_pieces(Index count, const Fill& fill, Staging<Value>&... arrays) {
+  for (Index first = 0, last = 0; first < count; first = last) {
+    last = first + std::min(piece_length, count - first);
+    (arrays.begin_piece(), ...);
+    fill(first, last);
+    (arrays.end_piece(first), ...);
+  }
+}
+
 template <class Value, class Function>
-DeviceBuffer<Value> tabulate(const Backend& backend, const std::vector<Index>& order,
+DeviceBuffer<Value> tabulate(const Backend& backend, std::span<const Index> arguments,
                              Function value_of) {
-  Staging<Value> values(order.size());
-#pragma omp parallel for
-  for (std::size_t i = 0; i < order.size(); ++i) values[i] = Value(value_of(order[i]));
-  return values.upload(backend);
+  DeviceBuffer<Value> buffer(backend);
+  Staging<Value> values(buffer, std::ssize(arguments));
+  const auto fill = [&](Index first, Index last) {
+    parallel_for(last - first, [&](Index i) { values[i] = Value(value_of(arguments[first + i])); });
+  };
+  in_pieces(std::ssize(arguments), fill, values);
+  return buffer;
 }
 
 kernels::Tensor unsolved_directions(const Mesh& mesh) {
@@ -110,7 +128,7 @@ DomainState<T>::DomainState(const Backend& backend, const Mesh& mesh,
 template <class T>
 void DomainState<T>::upload_connectivity() {
   Connectivity links = connect(mesh, *this);
-  const auto upload = [&](std::vector<Index>& host) {
+  const auto upload = [&](auto& host) {
     return DeviceBuffer<Index>(backend, std::exchange(host, {}));
   };
   slices = upload(links.slices);
@@ -127,8 +145,8 @@ void DomainState<T>::upload_connectivity() {
 template <class T>
 void DomainState<T>::upload_geometry() {
   const auto volumes = mesh.cell_volumes();
-  if (!std::isnormal(T(mesh.quality().min_volume)) ||
-      !std::isnormal(T(mesh.quality().max_volume))) {
+  const MeshQuality& quality = MeshData::of(mesh).cell_quality;
+  if (!std::isnormal(T(quality.min_volume)) || !std::isnormal(T(quality.max_volume))) {
     throw InvalidMesh("the cells' volumes are outside the range of the domain's number type");
   }
   volume = tabulate<T>(backend, cells.order, [&](Index cell) { return volumes[cell]; });
@@ -143,11 +161,11 @@ void DomainState<T>::upload_geometry() {
   const auto from_cell = [&](Index cell, Index face) {
     return vector_of(face_centroids[face]) - vector_of(cell_centroids[cell]);
   };
-  Staging<T> nears(ranges.empty), fars(ranges.boundary);
-  Staging<kernels::StoredVector<T>> areas(ranges.empty), arms(ranges.empty), lines(ranges.boundary);
-  double gap = 0, skew = 0;  // squared, and relative to the line between the centroids
-#pragma omp parallel for reduction(max : gap, skew)
-  for (Index f = 0; f < ranges.empty; ++f) {
+  Staging nears(near, ranges.empty), fars(far, ranges.boundary);
+  Staging areas(area, ranges.empty), arms(to_face, ranges.empty),
+      lines(to_neighbour, ranges.boundary);
+  // Returns the squares of the face's gap and skew, relative to the line between the centroids.
+  const auto measure = [&](Index f) {
     if (f + 2 * lookahead < ranges.periodic) {
       const Index later = faces.order[f + 2 * lookahead], next = faces.order[f + lookahead];
       for (const auto* cells : {&owners, &neighbours}) {
@@ -183,16 +201,21 @@ void DomainState<T>::upload_geometry() {
       lines[f] = line;
     }
     const auto relative = [&](Vector v) { return dot(v, v - unsolved * v) / dot(line, line); };
-    if (f < ranges.wedge) gap = std::max(gap, relative(line - whole * normal));
-    skew = std::max(skew, relative(arm - share * line));
-  }
+    return std::pair(f < ranges.wedge ? relative(line - whole * normal) : 0,
+                     relative(arm - share * line));
+  };
+  double gap = 0, skew = 0;
+  const auto fill = [&](Index first, Index last) {
+#pragma omp parallel for reduction(max : gap, skew) if (last - first > parallel_threshold)
+    for (Index f = first; f < last; ++f) {
+      const auto [own_gap, own_skew] = measure(f);
+      gap = std::max(gap, own_gap);
+      skew = std::max(skew, own_skew);
+    }
+  };
+  in_pieces(ranges.empty, fill, nears, fars, areas, arms, lines);
   is_orthogonal = std::sqrt(gap) <= negligible_gap<T>;
   is_skewed = std::sqrt(skew) > negligible_gap<T>;
-  near = nears.upload(backend);
-  far = fars.upload(backend);
-  area = areas.upload(backend);
-  to_face = arms.upload(backend);
-  to_neighbour = lines.upload(backend);
 }
 
 template <class T>
@@ -267,11 +290,6 @@ const Backend& Domain<T>::backend() const {
 template <Real T>
 const Mesh& Domain<T>::mesh() const {
   return state_->mesh;
-}
-
-template <Real T>
-std::span<const Index> Domain<T>::cell_order() const {
-  return state_->cells.order;
 }
 
 template <Real T>

@@ -39,6 +39,8 @@ struct DomainState : Numbering {
   const Ordering& ordering(fv::Location location) const {
     return location == fv::Location::cells ? cells : faces;
   }
+  /// How many of x, y and z a vector needs, for a field to vary only along them.
+  int axes_used() const { return unsolved.zz < 1 - 1e-6 ? 3 : unsolved.yy < 1 - 1e-6 ? 2 : 1; }
   kernels::Grid<T> grid(Queue& queue) const;
   /// Zero in ghost cells.
   kernels::Input<T> counted(Queue& queue) const { return {queue.read(owned), 1}; }
@@ -85,7 +87,14 @@ struct FieldBase {
 
 template <class T>
 struct FieldValues : FieldBase {
-  DeviceBuffer<T> values;
+  std::size_t size;
+  DeviceBuffer<T> buffer;
+
+  /// Field::buffer lets a caller move the buffer away, or put another in its place.
+  const DeviceBuffer<T>& values() const {
+    if (buffer.size() != size) throw LengthMismatch("a field's buffer", size, buffer.size());
+    return buffer;
+  }
 };
 
 /// The way into the public classes.
@@ -109,9 +118,9 @@ struct FvAccess {
                                  fv::Location location) {
     fv::Field<T> field;
     if (components == 1) {
-      DeviceBuffer<T> values(domain.backend(), domain.state_->ordering(location).order.size());
+      const std::size_t size = domain.state_->ordering(location).order.size();
       field.data_ = std::make_shared<FieldValues<T>>(
-          FieldValues<T>{{domain.state_, location}, std::move(values)});
+          FieldValues<T>{{domain.state_, location}, size, DeviceBuffer<T>(domain.backend(), size)});
     } else {
       for (int c = 0; c < components; ++c) field.parts_.push_back(make_field(domain, 1, location));
     }

@@ -218,6 +218,11 @@ double Equation<T>::time() const {
 }
 
 template <Real T>
+void Equation<T>::restart(double time) {
+  FvAccess::state(*this)->restart(time);
+}
+
+template <Real T>
 const DeviceCsrMatrix<T>& Equation<T>::matrix() {
   FvAccess::state(*this)->assemble_if_needed(nullptr);
   return state_->matrix();

@@ -73,8 +73,10 @@ class EquationState {
   }
   /// Sets the time derivative for a step from u, which one of the next two calls must end.
   void begin_step(const Values& u, double dt);
-  void accept_step();
+  void accept_step(const Values& u);
   void reject_step(Values& u);
+  void restart(double time);
+  bool has_stepped() const { return accepted_.dt > 0; }
 
   /// The linear operator, and its right-hand side. That holds the limited convection of u.
   void apply(const Values& x, Values& y, int stream = 0);
@@ -96,6 +98,7 @@ class EquationState {
   };
   struct Step {
     double time = 0, dt = 0;
+    const Values* field = nullptr;  ///< only compared
   };
 
   kernels::Convection linear_scheme() const {
@@ -119,7 +122,7 @@ class EquationState {
   Backend backend_;
   EquationInputs<T> inputs_;
   DeviceCsrMatrix<T> matrix_;
-  double time_, rate_ = 0, dt_ = 0, assembled_rate_ = 0;
+  double time_ = 0, rate_ = 0, dt_ = 0, assembled_rate_ = 0;
   Step accepted_;
   bool is_assembled_ = false, is_corrected_ = false, weights_are_current_ = false;
   std::vector<kernels::CellTotals> part_totals_;
@@ -135,12 +138,5 @@ class EquationState {
   DeviceBuffer<kernels::CellTotals> totals_{backend_};  // by part, then one for the corrections
   DeviceBuffer<kernels::BalanceTotals> balance_{backend_};
 };
-
-/// Makes a buffer that is still empty this long.
-template <class Value>
-DeviceBuffer<Value>& sized(DeviceBuffer<Value>& buffer, std::size_t size) {
-  if (buffer.size() != size) buffer = {buffer.backend(), size, Uninitialised{}};
-  return buffer;
-}
 
 }  // namespace fvaccel::detail

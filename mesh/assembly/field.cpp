@@ -3,6 +3,7 @@
 
 #include "fvaccel/kernels/flows.hpp"
 #include "mesh/assembly/operand.hpp"
+#include "mesh/parallel.hpp"
 
 namespace fvaccel {
 namespace detail {
@@ -20,8 +21,7 @@ void require_field(const FieldBase& field, const void* domain, fv::Location loca
 template <class T>
 kernels::VectorOutput<T> vector_output(Queue& queue, const DomainState<T>& domain,
                                        fv::Field<T>& field, const DeviceBuffer<T>& input) {
-  const int needed = domain.unsolved.zz > 1 - 1e-9 ? 2 : 3;
-  if (field.components() < needed || field.components() > 3) {
+  if (field.components() < std::max(domain.axes_used(), 2) || field.components() > 3) {
     throw LengthMismatch("the components of the vector field", 3, field.components());
   }
   T* pointers[3] = {};
@@ -65,7 +65,7 @@ const DeviceBuffer<T>& Field<T>::buffer() const {
   if (components() > 1) {
     throw InvalidArgument("each component of a field has its own buffer: use field[c].buffer()");
   }
-  return static_cast<const detail::FieldValues<T>&>(FvAccess::data(*this)).values;
+  return static_cast<const detail::FieldValues<T>&>(FvAccess::data(*this)).values();
 }
 
 template <Real T>
@@ -101,10 +101,10 @@ void Field<T>::upload(std::span<const T> values) {
     throw LengthMismatch("the host array", size() * width, values.size());
   }
   const auto& order = FvAccess::domain(*this).ordering(location()).order;
-  std::vector<T> ordered(size());
+  detail::LargeArray<T> ordered(size());
   for (int c = 0; c < components(); ++c) {
-#pragma omp parallel for if (order.size() > 100000)
-    for (std::size_t i = 0; i < order.size(); ++i) ordered[i] = values[order[i] * width + c];
+    detail::parallel_for(std::ssize(order),
+                         [&](Index i) { ordered[i] = values[order[i] * width + c]; });
     (*this)[c].buffer().upload(ordered);
   }
 }
@@ -113,11 +113,12 @@ template <Real T>
 std::vector<T> Field<T>::to_host() const {
   const std::size_t width = components();
   const auto& order = FvAccess::domain(*this).ordering(location()).order;
-  std::vector<T> values(size() * width), ordered(size());
+  auto values = detail::large_vector<T>(size() * width);
+  detail::LargeArray<T> ordered(size());
   for (int c = 0; c < components(); ++c) {
     (*this)[c].buffer().download(ordered);
-#pragma omp parallel for if (order.size() > 100000)
-    for (std::size_t i = 0; i < order.size(); ++i) values[order[i] * width + c] = ordered[i];
+    detail::parallel_for(std::ssize(order),
+                         [&](Index i) { values[order[i] * width + c] = ordered[i]; });
   }
   return values;
 }

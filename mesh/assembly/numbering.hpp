@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "backend/core/large_arrays.hpp"
 #include "fvaccel/kernels/grid.hpp"
 #include "fvaccel/mesh.hpp"
 
@@ -10,8 +11,8 @@ namespace fvaccel::detail {
 
 /// A permutation and its inverse.
 struct Ordering {
-  std::vector<Index> order;     ///< the mesh's number, by internal one
-  std::vector<Index> position;  ///< the internal number, by the mesh's
+  std::vector<Index> order;    ///< the mesh's number, by internal one
+  LargeArray<Index> position;  ///< the internal number, by the mesh's
 };
 
 struct Numbering {
@@ -22,8 +23,8 @@ struct Numbering {
 
 /// The arrays of kernels::Grid and kernels::MatrixEntries that hold no geometry.
 struct Connectivity {
-  std::vector<Index> owner, neighbour, slices, sides, across;
-  std::vector<Index> offsets, columns, entry_sides, parallel;
+  LargeArray<Index> owner, neighbour, sides, across, columns, entry_sides;
+  std::vector<Index> slices, offsets, parallel;
 };
 
 /// Throws InvalidMesh for a patch that is coupled to something outside the mesh.

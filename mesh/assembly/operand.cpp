@@ -47,8 +47,8 @@ void Operand<T>::add(const Piecewise& pieces, double sign) {
       summands_.empty() && pieces.size() == 1 && !pieces[0].formula && !(sites_ && pieces[0].field);
   summands_.push_back(std::move(summand));
   const std::size_t size = sites_ ? sites_->size() : domain_->ordering(location_).order.size();
-  if (!is_direct_) values_ = {domain_->backend, size, Uninitialised{}};
-  if (summands_.size() == 2) scratch_ = {domain_->backend, size, Uninitialised{}};
+  if (!is_direct_) sized(values_, size);
+  if (summands_.size() == 2) sized(scratch_, size);
 }
 
 template <class T>
@@ -67,7 +67,7 @@ void Operand<T>::evaluate(Queue& queue, const Summand& summand, double time,
   for (const Step& step : summand.steps) {
     const DeviceBuffer<Index>* sites = step.sites ? &*step.sites : sites_.get();
     const auto* points = step.uses_position ? &domain_->centroids(location_) : nullptr;
-    const DeviceBuffer<T>* read = step.field             ? &step.field->values
+    const DeviceBuffer<T>* read = step.field             ? &step.field->values()
                                   : step.program.empty() ? nullptr
                                                          : u;
     queue.launch(
@@ -99,7 +99,7 @@ bool Operand<T>::update(Queue& queue, double time, const DeviceBuffer<T>* u) {
 template <class T>
 const DeviceBuffer<T>* Operand<T>::array() const {
   if (!is_direct_) return &values_;
-  return uses_fields_ ? &summands_[0].steps[0].field->values : nullptr;
+  return uses_fields_ ? &summands_[0].steps[0].field->values() : nullptr;
 }
 
 template <class T>

@@ -2,9 +2,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "mesh/assembly/anderson.hpp"
 #include "mesh/assembly/equation.hpp"
+#include "solver/rounds.hpp"
 
 namespace fvaccel::fv {
 
@@ -21,19 +23,23 @@ class Solver<T>::State {
       : options(std::move(options)),
         equation_(std::move(equation)),
         domain_(equation_->domain()),
+        first_options_(this->options),
         outer_(outer),
         moments_(domain_.backend, 1) {
-    if (outer.max_iterations < 1 || !(outer.max_imbalance >= 0)) {
+    if (outer.max_iterations < 1 || !(outer.max_imbalance >= 0) ||
+        !(outer.fallback_rtol >= 0 && outer.fallback_rtol < 1)) {
       throw InvalidArgument(
-          "the outer iteration limit must be positive, and the imbalance not negative");
+          "the outer iteration limit must be positive, the imbalance not negative, and "
+          "fallback_rtol from 0 to below 1");
     }
   }
 
   Report solve(Field<T>& field) {
     Values& u = detail::scalar_values(domain_, field, Location::cells, "u");
+    if (equation_->has_stepped()) equation_->restart(equation_->time());
     if (equation_->inputs().uses_u) equation_->assemble(&u);
     equation_->assemble_if_needed(&u);
-    return solve_assembled(u);
+    return solve_assembled(u, /*is_step=*/false);
   }
 
   Report step(Field<T>& field, double dt) {
@@ -41,8 +47,8 @@ class Solver<T>::State {
     equation_->begin_step(u, dt);
     try {
       equation_->assemble(&u);
-      Report report = solve_assembled(u);
-      equation_->accept_step();
+      Report report = solve_assembled(u, /*is_step=*/true);
+      report.converged ? equation_->accept_step(u) : equation_->reject_step(u);
       return report;
     } catch (...) {
       equation_->reject_step(u);
@@ -53,25 +59,61 @@ class Solver<T>::State {
   SolverOptions options;
 
  private:
-  Report solve_assembled(Values& u) {
+  struct Sizes {
+    double rhs, residual;
+  };
+  Sizes measure(const Values& b, const Values& u) {
+    Values& r = sized(x_, u.size());
+    equation_->apply(u, r);
+    axpby<T>(1, b, -1, r);
+    return {std::sqrt(inner_product(b, b)), std::sqrt(inner_product(r, r))};
+  }
+
+  /// A step's right-hand side holds u / dt, so a short step starts within the tolerance, and would
+  /// leave u as it is for ever. A step therefore aims at this residual too.
+  double step_goal(Sizes start) const {
+    const double rounding = 2 * std::numeric_limits<T>::epsilon() * start.rhs;
+    return std::max({1e-3 * start.residual, rounding, options.atol});
+  }
+
+  SolveReport solve_step(const Values& b, Values& u) {
+    const Sizes start = measure(b, u);
+    SolverOptions finer = options;
+    if (start.rhs > 0) finer.rtol = std::min(options.rtol, step_goal(start) / start.rhs);
+    SolveReport report = solve_linear(b, u, finer, 1);
+    if (finer.rtol < options.rtol && !report.converged && report.reason != StopReason::callback &&
+        report.relative_residual <= options.rtol) {
+      accept_at_rounding(report);
+    }
+    return report;
+  }
+
+  static void accept_at_rounding(SolveReport& report) {
+    report.converged = true;
+    report.reason = StopReason::converged;
+    report.message = "converged as far as rounding allows";
+  }
+
+  Report solve_assembled(Values& u, bool is_step) {
+    detail::check_options(options, first_options_);
     Report report;
     if (equation_->inputs().uses_u || equation_->is_limited()) {
-      iterate(u, report);
+      iterate(u, report, is_step);
     } else {
-      static_cast<SolveReport&>(report) = solve_linear(balanced_rhs(u, report), u, options, 1);
+      const Values& b = balanced_rhs(u, report);
+      static_cast<SolveReport&>(report) =
+          is_step ? solve_step(b, u) : solve_linear(b, u, options, 1);
     }
     if (report.reason == StopReason::stagnation &&
         report.relative_residual <= outer_.fallback_rtol) {
-      report.converged = true;
-      report.reason = StopReason::converged;
-      report.message = "converged as far as rounding allows";
+      accept_at_rounding(report);
     }
     if (!report.converged && report.reason != StopReason::callback) throw NotConverged(report);
     return report;
   }
 
   /// Picard iteration. Each linear solve only has to gain a little on the outer residual.
-  void iterate(Values& u, Report& report) {
+  void iterate(Values& u, Report& report, bool is_step) {
     const bool uses_u = equation_->inputs().uses_u;
     // A limiter switches between branches, and undamped iterates then swing between them.
     const double full_step = equation_->is_limited() ? 0.7 : 1;
@@ -90,11 +132,9 @@ class Solver<T>::State {
     };
     for (int& count = report.outer_iterations;; ++count) {
       const Values& b = balanced_rhs(u, report);
-      Values& r = sized(x_, u.size());
-      equation_->apply(u, r);
-      axpby<T>(1, b, -1, r);
-      const double size = std::sqrt(inner_product(b, b)), residual = std::sqrt(inner_product(r, r));
-      const double goal = std::max(options.rtol * size, options.atol);
+      const auto [size, residual] = measure(b, u);
+      double goal = std::max(options.rtol * size, options.atol);
+      if (is_step && count == 0) goal = std::min(goal, step_goal({size, residual}));
       report.relative_residual = size > 0 ? residual / size : residual;
       report.history.push_back(report.relative_residual);
       if (!std::isfinite(residual + size)) return stop(StopReason::breakdown, "diverged");
@@ -243,6 +283,7 @@ class Solver<T>::State {
 
   std::shared_ptr<detail::EquationState<T>> equation_;
   const detail::DomainState<T>& domain_;
+  const SolverOptions first_options_;
   OuterOptions outer_;
   std::optional<LinearSolver<T>> linear_;
   std::optional<detail::Anderson<T>> mixer_;

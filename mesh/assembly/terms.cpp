@@ -71,14 +71,17 @@ Terms ddt(const Coefficient& capacity, TimeScheme scheme) {
   return FvAccess::make_terms({.kind = Kind::ddt, .coefficient = capacity, .time_scheme = scheme});
 }
 
-Terms convection(const Coefficient& velocity, ConvectionScheme scheme, double blend) {
-  if (!(blend >= 0 && blend <= 1)) {
-    throw InvalidArgument(fmt::format("the blend must lie between 0 and 1, but is {}", blend));
+Terms convection(const Coefficient& velocity, ConvectionScheme scheme,
+                 std::optional<double> blend) {
+  const bool blends = scheme == ConvectionScheme::blended;
+  if (blend && !blends) throw InvalidArgument("only the blended scheme takes a blend");
+  if (blend && !(*blend >= 0 && *blend <= 1)) {
+    throw InvalidArgument(fmt::format("the blend must lie between 0 and 1, but is {}", *blend));
   }
   return FvAccess::make_terms({.kind = Kind::convection,
                                .coefficient = velocity,
                                .scheme = scheme,
-                               .blend = scheme == ConvectionScheme::blended ? blend : 1});
+                               .blend = blend.value_or(blends ? 0.75 : 1)});
 }
 
 Terms laplacian(const Coefficient& diffusivity) {

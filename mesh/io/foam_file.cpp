@@ -174,12 +174,12 @@ const char* FoamFile::binary_list(std::optional<std::size_t> size, std::size_t i
   return data;
 }
 
-std::int32_t FoamFile::label() {
+Index FoamFile::label() {
   peek();
-  return in_.number<std::int32_t>("a 32-bit label", closers);
+  return in_.number<Index>("a 32-bit label", closers);
 }
 
-void FoamFile::append_labels(std::vector<std::int32_t>& labels, std::size_t most_repeats) {
+void FoamFile::append_labels(std::vector<Index>& labels, std::size_t most_repeats) {
   const std::optional<std::size_t> size = list_size();
   if (size && peek() == '{') {
     if (size > most_repeats) {
@@ -202,8 +202,8 @@ void FoamFile::append_labels(std::vector<std::int32_t>& labels, std::size_t most
   }
 }
 
-std::vector<std::int32_t> FoamFile::labels(std::size_t most_repeats) {
-  std::vector<std::int32_t> labels;
+std::vector<Index> FoamFile::labels(std::size_t most_repeats) {
+  std::vector<Index> labels;
   append_labels(labels, most_repeats);
   return labels;
 }
@@ -248,8 +248,7 @@ IndexLists FoamFile::faces() {
   }
   text_list(list_size(), "faces", [&] {
     append_labels(faces.indices, 1);
-    faces.offsets.push_back(
-        checked_count(faces.indices.size(), "the number of nodes of all faces"));
+    faces.offsets.push_back(to_index(faces.indices.size(), "the number of nodes of all faces"));
   });
   return faces;
 }

@@ -23,7 +23,7 @@ class FoamFile {
   FoamFile& operator=(const FoamFile&) = delete;
 
   /// The form `count{value}` takes no room in the file, so `most_repeats` bounds its count.
-  std::vector<std::int32_t> labels(std::size_t most_repeats);
+  std::vector<Index> labels(std::size_t most_repeats);
   std::vector<Vec3> points();
   IndexLists faces();
 
@@ -44,8 +44,8 @@ class FoamFile {
   std::string_view token();
   std::string skip_value();
   std::optional<std::size_t> list_size();
-  std::int32_t label();
-  void append_labels(std::vector<std::int32_t>& labels, std::size_t most_repeats);
+  Index label();
+  void append_labels(std::vector<Index>& labels, std::size_t most_repeats);
   template <class ReadItem>
   void text_list(std::optional<std::size_t> size, std::string_view items, ReadItem read_item);
   const char* binary_list(std::optional<std::size_t> size, std::size_t item_bytes,

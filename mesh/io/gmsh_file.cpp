@@ -3,9 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "backend/core/files.hpp"
-#include "fvaccel/error.hpp"
-#include "mesh/io/readers.hpp"
+#include "mesh/io/gmsh_cursor.hpp"
 #include "mesh/mesh_data.hpp"
 #include "mesh/vec3.hpp"
 
@@ -56,7 +54,7 @@ constexpr auto element_types = [] {
 class NodeIndex {
  public:
   /// False if the tag is negative or taken. `room` is how many nodes are known to come in all.
-  bool add(std::int64_t tag, std::int32_t place, std::size_t room) {
+  bool add(std::int64_t tag, Index place, std::size_t room) {
     if (tag < 0 || find(tag) >= 0) return false;
     const auto at = static_cast<std::size_t>(tag);
     if (at / 8 > room) return sparse_.emplace(tag, place).second;
@@ -65,15 +63,15 @@ class NodeIndex {
     return true;
   }
 
-  std::int32_t find(std::int64_t tag) const {
+  Index find(std::int64_t tag) const {
     if (tag >= 0 && tag < std::ssize(dense_) && dense_[tag] >= 0) return dense_[tag];
     const auto found = sparse_.find(tag);
     return found == sparse_.end() ? -1 : found->second;
   }
 
  private:
-  std::vector<std::int32_t> dense_;
-  std::map<std::int64_t, std::int32_t> sparse_;
+  std::vector<Index> dense_;
+  std::map<std::int64_t, Index> sparse_;
 };
 
 class GmshParser {
@@ -85,7 +83,7 @@ class GmshParser {
       const std::string_view line = in_.line();
       if (line.starts_with('$') && !line.starts_with("$End")) read_section(line.substr(1));
     }
-    if (version_ == 0) {
+    if (in_.version == 0) {
       throw FileError(in_.path(), 0, "is not a Gmsh mesh: it has no $MeshFormat section");
     }
     return std::move(file_);
@@ -95,17 +93,17 @@ class GmshParser {
   void read_section(std::string_view name) {
     const bool version_1 = name == "NOD" || name == "ELM";
     const std::string end = fmt::format("${}{}", version_1 ? "END" : "End", name.substr(0, 80));
-    if (version_1 && version_ == 0) version_ = 10;
+    if (version_1 && in_.version == 0) in_.version = 10;
     if (name == "MeshFormat") {
       read_format();
     } else if (name == "PhysicalNames") {
       read_names();
-    } else if (version_ >= 40 && (name == "Entities" || name == "PartitionedEntities")) {
+    } else if (in_.version >= 40 && (name == "Entities" || name == "PartitionedEntities")) {
       read_entities(name != "Entities");
-    } else if (version_ > 0 && (name == "NOD" || name == "Nodes" || name == "ParametricNodes")) {
-      version_ >= 40 ? read_node_blocks() : read_node_list(name == "ParametricNodes");
-    } else if (version_ > 0 && (name == "ELM" || name == "Elements")) {
-      version_ >= 40 ? read_element_blocks() : read_element_list();
+    } else if (in_.version > 0 && (name == "NOD" || name == "Nodes" || name == "ParametricNodes")) {
+      in_.version >= 40 ? read_node_blocks() : read_node_list(name == "ParametricNodes");
+    } else if (in_.version > 0 && (name == "ELM" || name == "Elements")) {
+      in_.version >= 40 ? read_element_blocks() : read_element_list();
     } else {
       skip_to(end);
     }
@@ -117,64 +115,49 @@ class GmshParser {
     in_.bytes(std::min(in_.rest().find(end), in_.remaining()), end);
   }
 
-  template <class T>
-  T binary(std::string_view what) {
-    return from_bytes<T>(in_.bytes(sizeof(T), what).data(), swapped_);
-  }
-  double real() {
-    return binary_ ? binary<double>("a coordinate") : in_.number<double>("a coordinate");
-  }
-  /// What a binary file stores as an int, and as a size_t.
-  std::int64_t integer(std::string_view what) {
-    return binary_ ? binary<std::int32_t>(what) : in_.number<std::int64_t>(what);
-  }
-  std::int64_t size(std::string_view what) {
-    return binary_ && wide_ ? binary<std::int64_t>(what) : integer(what);
-  }
-  /// The tag of a node or an element.
-  std::int64_t tag(std::string_view what) { return version_ == 41 ? size(what) : integer(what); }
-
   /// A minus sign only asks for the opposite orientation.
-  std::int64_t physical_tag() { return std::abs(std::max(integer("a physical tag"), -INT64_MAX)); }
+  std::int64_t physical_tag() {
+    return std::abs(std::max(in_.integer("a physical tag"), -INT64_MAX));
+  }
 
   /// Refuses a count of items, each of at least so many numbers, that cannot be in the file.
-  std::int32_t checked(std::int64_t count, int numbers, std::string_view items) const {
+  Index checked(std::int64_t count, int numbers, std::string_view items) const {
     if (count < 0) in_.fail(fmt::format("the number of {} is {}", items, count));
-    in_.check_count(count, numbers * (binary_ ? 4 : 2), items);
-    return checked_count(count, "a count in the file");
+    in_.check_count(count, numbers * (in_.binary ? 4 : 2), items);
+    return to_index(count, "a count in the file");
   }
-  std::int32_t count(int numbers, std::string_view items) {
-    return checked(size("a count"), numbers, items);
+  Index count(int numbers, std::string_view items) {
+    return checked(in_.size("a count"), numbers, items);
   }
   /// Before version 4, a section's count is a line of text even in a binary file.
-  std::int32_t count_line(int numbers, std::string_view items) {
-    const std::int32_t count = checked(in_.number<std::int64_t>("a count"), numbers, items);
-    if (binary_) in_.line();
+  Index count_line(int numbers, std::string_view items) {
+    const Index count = checked(in_.number<std::int64_t>("a count"), numbers, items);
+    if (in_.binary) in_.line();
     return count;
   }
   int dimension() {
-    const std::int64_t value = integer("a dimension");
+    const std::int64_t value = in_.integer("a dimension");
     if (value < 0 || value > 3) in_.fail(fmt::format("an entity has the dimension {}", value));
     return static_cast<int>(value);
   }
 
   void read_format() {
     const auto version = in_.number<double>("the format's version");
-    version_ = version >= 2 && version < 3 ? 20 : version == 4 ? 40 : version == 4.1 ? 41 : 0;
-    if (version_ == 0) {
+    in_.version = version >= 2 && version < 3 ? 20 : version == 4 ? 40 : version == 4.1 ? 41 : 0;
+    if (in_.version == 0) {
       in_.fail(fmt::format("MSH version {} is not supported; save the mesh as 4.1", version));
     }
-    binary_ = in_.number<int>("the file type, 0 or 1") != 0;
+    in_.binary = in_.number<int>("the file type, 0 or 1") != 0;
     const int data_size = in_.number<int>("the data size");
-    if (!binary_) return;
-    wide_ = data_size == 8;
-    if (!wide_ && (data_size != 4 || version_ != 41)) {
+    if (!in_.binary) return;
+    in_.wide = data_size == 8;
+    if (!in_.wide && (data_size != 4 || in_.version != 41)) {
       in_.fail(fmt::format("a data size of {} is not supported", data_size));
     }
     in_.line();
     const char* one = in_.bytes(4, "the byte-order check").data();
-    swapped_ = from_bytes<std::int32_t>(one, true) == 1;
-    if (from_bytes<std::int32_t>(one, swapped_) != 1) {
+    in_.swapped = from_bytes<std::int32_t>(one, true) == 1;
+    if (from_bytes<std::int32_t>(one, in_.swapped) != 1) {
       in_.fail("the byte-order check of this binary file is damaged");
     }
   }
@@ -196,34 +179,35 @@ class GmshParser {
   }
 
   void skip_integers(std::int64_t count) {
-    for (; count > 0; --count) integer("a tag");
+    for (; count > 0; --count) in_.integer("a tag");
   }
 
   void read_entities(bool partitioned) {
     if (partitioned) {
-      version_ == 41 ? size("the number of partitions") : integer("the number of partitions");
-      for (std::int32_t left = count(2, "ghost entities"); left > 0; --left) {
-        ghosts_.insert(integer("a ghost entity's tag"));
+      in_.version == 41 ? in_.size("the number of partitions")
+                        : in_.integer("the number of partitions");
+      for (Index left = count(2, "ghost entities"); left > 0; --left) {
+        ghosts_.insert(in_.integer("a ghost entity's tag"));
         skip_integers(1);
       }
     }
-    std::array<std::int32_t, 4> counts{};
-    for (std::int32_t& entities : counts) entities = count(5, "entities");
+    std::array<Index, 4> counts{};
+    for (Index& entities : counts) entities = count(5, "entities");
     for (int dimension = 0; dimension < 4; ++dimension) {
-      for (std::int32_t i = 0; i < counts[dimension]; ++i) read_entity(dimension, partitioned);
+      for (Index i = 0; i < counts[dimension]; ++i) read_entity(dimension, partitioned);
     }
   }
 
   void read_entity(int own_dimension, bool partitioned) {
-    auto& groups = file_.entity_groups[{own_dimension, integer("an entity's tag")}];
+    auto& groups = file_.entity_groups[{own_dimension, in_.integer("an entity's tag")}];
     bool is_interface = false;
     if (partitioned) {
-      is_interface = integer("a parent entity's dimension") > own_dimension;
+      is_interface = in_.integer("a parent entity's dimension") > own_dimension;
       skip_integers(1);
       skip_integers(count(1, "partitions"));
     }
-    for (int i = own_dimension == 0 && version_ == 41 ? 3 : 6; i > 0; --i) real();
-    for (std::int32_t left = count(1, "physical tags"); left > 0; --left) {
+    for (int i = own_dimension == 0 && in_.version == 41 ? 3 : 6; i > 0; --i) in_.real();
+    for (Index left = count(1, "physical tags"); left > 0; --left) {
       const GmshFile::Key group{own_dimension, physical_tag()};
       if (!partitioned) model_groups_.insert(group);
       // An interface between partitions inherits its parent's tags, which belong to another
@@ -238,36 +222,37 @@ class GmshParser {
   }
 
   void read_node_tag(std::size_t place) {
-    const std::int64_t node = tag("a node tag");
-    if (!nodes_.add(node, checked_count(place, "the number of nodes"), announced_nodes_)) {
+    const std::int64_t node = in_.tag("a node tag");
+    if (!nodes_.add(node, to_index(place, "the number of nodes"), announced_nodes_)) {
       in_.fail(fmt::format("node tag {} is negative or used twice", node));
     }
   }
 
-  void read_point(int parameters) {
-    const Vec3& point = file_.points.emplace_back(Vec3{real(), real(), real()});
-    if (!is_finite(point)) in_.fail(fmt::format("a node is at {}", to_text(point)));
-    for (; parameters > 0; --parameters) real();
+  static Vec3 read_point(GmshCursor& in, int parameters) {
+    const Vec3 point{in.real(), in.real(), in.real()};
+    if (!is_finite(point)) in.fail(fmt::format("a node is at {}", to_text(point)));
+    for (; parameters > 0; --parameters) in.real();
+    return point;
   }
 
   void read_node_list(bool parametric) {
-    const std::int32_t nodes = count_line(4, "nodes");
+    const Index nodes = count_line(4, "nodes");
     announced_nodes_ += nodes;
-    for (std::int32_t i = 0; i < nodes; ++i) {
+    for (Index i = 0; i < nodes; ++i) {
       read_node_tag(file_.points.size());
-      read_point(0);
+      file_.points.push_back(read_point(in_, 0));
       if (!parametric) continue;
       const int parameters = dimension() % 3;
       skip_integers(1);
-      for (int j = 0; j < parameters; ++j) real();
+      for (int j = 0; j < parameters; ++j) in_.real();
     }
   }
 
   /// The numbers of blocks and of items in a section of version 4.
-  std::pair<std::int32_t, std::int32_t> read_totals(int numbers, std::string_view items) {
-    const std::int32_t blocks = count(4, "blocks");
-    const std::int32_t total = count(numbers, items);
-    for (int i = 0; i < 2 && version_ == 41; ++i) size("the range of tags");
+  std::pair<Index, Index> read_totals(int numbers, std::string_view items) {
+    const Index blocks = count(4, "blocks");
+    const Index total = count(numbers, items);
+    for (int i = 0; i < 2 && in_.version == 41; ++i) in_.size("the range of tags");
     return {blocks, total};
   }
 
@@ -278,8 +263,8 @@ class GmshParser {
   }
 
   GmshFile::Key read_block_entity() {
-    if (version_ == 41) return GmshFile::Key{dimension(), integer("an entity's tag")};
-    const std::int64_t entity = integer("an entity's tag");
+    if (in_.version == 41) return GmshFile::Key{dimension(), in_.integer("an entity's tag")};
+    const std::int64_t entity = in_.integer("an entity's tag");
     return {dimension(), entity};
   }
 
@@ -287,61 +272,77 @@ class GmshParser {
     const auto [blocks, total] = read_totals(4, "nodes");
     announced_nodes_ += total;
     const std::size_t before = file_.points.size();
-    for (std::int32_t block = 0; block < blocks; ++block) {
+    for (Index block = 0; block < blocks; ++block) {
       const int entity_dimension = read_block_entity().first;
-      const int parameters = integer("the parametric flag") != 0 ? entity_dimension : 0;
-      const std::int32_t nodes = count(4, "nodes");
-      for (std::int32_t i = 0; i < nodes && version_ == 41; ++i)
-        read_node_tag(file_.points.size() + i);
-      for (std::int32_t i = 0; i < nodes; ++i) {
-        if (version_ == 40) read_node_tag(file_.points.size());
-        read_point(parameters);
+      const int parameters = in_.integer("the parametric flag") != 0 ? entity_dimension : 0;
+      const Index nodes = count(4, "nodes");
+      const std::size_t first = file_.points.size();
+      Vec3* const points = grow(file_.points, nodes);
+      for (Index i = 0; i < nodes; ++i) {
+        read_node_tag(first + i);
+        if (in_.version == 40) points[i] = read_point(in_, parameters);
       }
+      if (in_.version == 40) continue;
+      in_.read_records(nodes, (3 + parameters) * sizeof(double),
+                       [&](GmshCursor& in, Index i) { points[i] = read_point(in, parameters); });
     }
     check_total(total, std::ssize(file_.points) - before, "nodes");
   }
 
   ElementType read_type() {
-    const std::int64_t type = integer("an element type");
+    const std::int64_t type = in_.integer("an element type");
     if (type < 0 || type >= std::ssize(element_types) || element_types[type].nodes == 0) {
       in_.fail(fmt::format("element type {} is not supported", type));
     }
     return element_types[type];
   }
 
-  void read_element(const ElementType& type, std::int64_t element, std::int64_t entity) {
+  /// Makes room for elements, and returns the number of the first.
+  Index add_elements(const ElementType& type, std::int64_t entity, Index count) {
     auto& [corners, tags, runs] = file_.elements[type.dimension];
-    for (int i = 0; i < type.nodes; ++i) {
-      const std::int64_t node = tag("a node tag");
-      const std::int32_t place = nodes_.find(node);
-      if (place < 0)
-        in_.fail(fmt::format("element {} has node {}, which is not defined", element, node));
-      if (i < type.corners) corners.indices.push_back(place);
-    }
-    corners.offsets.push_back(checked_count(corners.indices.size(), "the number of corners"));
-    tags.push_back(element);
+    const Index first = corners.size();
+    Index end = corners.offsets.back();
+    const std::size_t added = static_cast<std::size_t>(count) * type.corners;
+    to_index(end + added, "the number of corners");
+    grow(corners.indices, added);
+    grow(tags, count);
+    std::generate_n(grow(corners.offsets, count), count, [&] { return end += type.corners; });
     if (runs.empty() || runs.back().entity != entity) runs.push_back({entity});
     runs.back().end = corners.size();
+    return first;
+  }
+
+  void read_element(GmshCursor& in, const ElementType& type, std::int64_t tag, Index element) {
+    GmshFile::Elements& elements = file_.elements[type.dimension];
+    elements.tags[element] = tag;
+    Index* const corners = &elements.corners.indices[elements.corners.offsets[element]];
+    for (int i = 0; i < type.nodes; ++i) {
+      const std::int64_t node = in.tag("a node tag");
+      const Index place = nodes_.find(node);
+      if (place < 0)
+        in.fail(fmt::format("element {} has node {}, which is not defined", tag, node));
+      if (i < type.corners) corners[i] = place;
+    }
   }
 
   void read_element_list() {
-    for (std::int32_t left = count_line(2, "elements"); left > 0;) {
+    for (Index left = count_line(2, "elements"); left > 0;) {
       // A binary file gives the type and the number of tags once for a batch of elements.
-      std::int64_t element = binary_ ? 0 : integer("an element tag");
+      std::int64_t element = in_.binary ? 0 : in_.integer("an element tag");
       const ElementType type = read_type();
-      const std::int64_t batch = binary_ ? integer("a count") : 1;
+      const std::int64_t batch = in_.binary ? in_.integer("a count") : 1;
       if (batch < 1 || batch > left) {
         in_.fail(fmt::format("a batch has {} elements, where {} remain", batch, left));
       }
       left -= batch;
       // Version 1 always has the group, the entity and the number of nodes.
-      const std::int32_t tags = version_ == 10 ? 3 : checked(integer("a count"), 1, "tags");
+      const Index tags = in_.version == 10 ? 3 : checked(in_.integer("a count"), 1, "tags");
       for (std::int64_t i = 0; i < batch; ++i) {
-        if (binary_) element = integer("an element tag");
+        if (in_.binary) element = in_.integer("an element tag");
         const std::int64_t group = tags > 0 ? physical_tag() : 0;
         skip_integers(tags - 1);
         if (group != 0) file_.entity_groups[{type.dimension, group}].insert(group);
-        read_element(type, element, group);
+        read_element(in_, type, element, add_elements(type, group, 1));
       }
     }
   }
@@ -349,24 +350,25 @@ class GmshParser {
   void read_element_blocks() {
     const auto [blocks, total] = read_totals(2, "elements");
     std::int64_t found = 0;
-    for (std::int32_t block = 0; block < blocks; ++block) {
+    for (Index block = 0; block < blocks; ++block) {
       const GmshFile::Key entity = read_block_entity();
       const ElementType type = read_type();
-      const std::int32_t elements = count(1 + type.nodes, "elements");
-      const bool ghost = ghosts_.contains(entity.second) && !file_.entity_groups.contains(entity);
-      for (std::int32_t i = 0; i < elements; ++i) {
-        const std::int64_t element = tag("an element tag");
-        if (!ghost) read_element(type, element, entity.second);
-        for (int j = 0; ghost && j < type.nodes; ++j) tag("a node tag");
-      }
+      const Index elements = count(1 + type.nodes, "elements");
       found += elements;
+      if (ghosts_.contains(entity.second) && !file_.entity_groups.contains(entity)) {
+        for (std::int64_t i = std::int64_t{elements} * (1 + type.nodes); i > 0; --i)
+          in_.tag("a tag");
+        continue;
+      }
+      const Index first = add_elements(type, entity.second, elements);
+      in_.read_records(elements, (1 + type.nodes) * in_.tag_bytes(), [&](GmshCursor& in, Index i) {
+        read_element(in, type, in.tag("an element tag"), first + i);
+      });
     }
     check_total(total, found, "elements");
   }
 
-  TextCursor in_;
-  int version_ = 0;  ///< 10, 20, 40 or 41
-  bool binary_ = false, wide_ = true, swapped_ = false;
+  GmshCursor in_;
   GmshFile file_;
   NodeIndex nodes_;
   std::size_t announced_nodes_ = 0;

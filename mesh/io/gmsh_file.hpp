@@ -18,7 +18,7 @@ struct GmshFile {
     /// Consecutive elements of one entity, from the end of the previous run.
     struct Run {
       std::int64_t entity;
-      std::int32_t end;
+      Index end;
     };
     IndexLists corners;  ///< places in `points`
     std::vector<std::int64_t> tags;

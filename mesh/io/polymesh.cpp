@@ -48,7 +48,7 @@ std::vector<Patch> read_patches(FoamFile& file, std::int64_t first_face, std::in
     };
     const auto number = [&](const char* keyword) {
       const std::string& digits = text(keyword);
-      std::int32_t value = -1;
+      Index value = -1;
       const char* end = digits.data() + digits.size();
       if (std::from_chars(digits.data(), end, value).ptr != end || value < 0) {
         file.fail(fmt::format("patch '{}' has {} for {}", name, excerpt(digits), keyword));
@@ -62,7 +62,7 @@ std::vector<Patch> read_patches(FoamFile& file, std::int64_t first_face, std::in
       patch.rank = number("myProcNo");
       patch.neighbour_rank = number("neighbProcNo");
     }
-    const std::int32_t count = number("nFaces"), start = number("startFace");
+    const Index count = number("nFaces"), start = number("startFace");
     if (count > 0 && (start != next_face || count > faces - next_face)) {
       file.fail(fmt::format("patch '{}' has {} faces from {}, but {} remain, from {}", name, count,
                             start, faces - next_face, next_face));
@@ -81,7 +81,7 @@ std::vector<Patch> read_patches(FoamFile& file, std::int64_t first_face, std::in
 std::vector<Region> read_zones(FoamFile& file) {
   std::vector<Region> regions;
   file.named_list("zones", [&](const std::string& name) {
-    std::optional<std::vector<std::int32_t>> cells;
+    std::optional<std::vector<Index>> cells;
     file.dictionary([&](std::string_view keyword) {
       if (keyword == "cellLabels") cells = file.labels(1);
       return keyword == "cellLabels";

@@ -2,6 +2,7 @@
 #include "fvaccel/vtk.hpp"
 
 #include <fmt/format.h>
+#include <openssl/evp.h>
 
 #include <bit>
 #include <cmath>
@@ -9,8 +10,9 @@
 #include <utility>
 
 #include "backend/core/files.hpp"
-#include "fvaccel/error.hpp"
+#include "mesh/io/pvtu.hpp"
 #include "mesh/io/vtk_cells.hpp"
+#include "mesh/parallel.hpp"
 
 namespace fvaccel {
 namespace {
@@ -19,24 +21,13 @@ namespace fs = std::filesystem;
 using detail::OutputFile;
 
 /// Whether the bytes are UTF-8 for characters that XML allows.
-bool is_xml_text(std::string_view text) {
-  for (std::size_t i = 0; i < text.size();) {
-    const auto lead = static_cast<unsigned char>(text[i++]);
-    const int size = std::countl_one(lead);
-    if (size == 1 || size > 4) return false;
-    char32_t code = lead & (0x7f >> size);
-    for (int more = 1; more < size; ++more) {
-      if (i == text.size() || (text[i] & 0xc0) != 0x80) return false;
-      code = code << 6 | (text[i++] & 0x3f);
-    }
-    constexpr char32_t lowest[] = {0x20, 0, 0x80, 0x800, 0x10000};
-    if (code == '\t' || code == '\n' || code == '\r') code = size == 0 ? ' ' : 0;
-    if (code < lowest[size] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ||
-        code == 0xfffe || code == 0xffff) {
-      return false;
-    }
-  }
-  return true;
+bool is_xml_text(std::string_view text) try {
+  return std::ranges::all_of(fs::path(text).u32string(), [](char32_t c) {
+    return c < ' ' ? c == '\t' || c == '\n' || c == '\r'
+                   : (c < 0xd800 || c >= 0xe000) && c != 0xfffe && c != 0xffff;
+  });
+} catch (const fs::filesystem_error&) {
+  return false;
 }
 
 /// As the value of an attribute.
@@ -83,23 +74,20 @@ std::string opening(std::string_view type) {
 }
 
 void write_base64(OutputFile& out, std::string_view bytes) {
-  constexpr std::string_view digits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  constexpr std::size_t chunk = 3 << 16;
-  std::string input, text;
-  for (std::size_t start = 0; start < bytes.size(); start += chunk) {
-    input = bytes.substr(start, chunk);
-    const std::size_t padding = (3 - input.size() % 3) % 3;
-    input.append(padding, '\0');
-    text.resize(input.size() / 3 * 4);
-    const auto* from = reinterpret_cast<const unsigned char*>(input.data());
-    for (char *to = text.data(), *end = to + text.size(); to != end; to += 4, from += 3) {
-      const unsigned bits = from[0] << 16 | from[1] << 8 | from[2];
-      to[0] = digits[bits >> 18], to[1] = digits[bits >> 12 & 63];
-      to[2] = digits[bits >> 6 & 63], to[3] = digits[bits & 63];
-    }
-    text.replace(text.size() - padding, padding, padding, '=');
-    out.write(text);
+  // The encoder ends its text with a null, so each chunk has a string of its own.
+  constexpr std::size_t chunk = 3 << 17;
+  std::vector<std::string> texts(detail::shares_for(std::ssize(bytes) / 100));
+  const int shares = static_cast<int>(texts.size());
+  for (; !bytes.empty(); bytes.remove_prefix(std::min(shares * chunk, bytes.size()))) {
+    detail::for_each_share(shares, shares, [&](detail::Share share) {
+      const auto input = bytes.substr(std::min(share.number * chunk, bytes.size()), chunk);
+      std::string& text = texts[share.number];
+      text.resize((input.size() + 2) / 3 * 4);
+      EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                      reinterpret_cast<const unsigned char*>(input.data()),
+                      static_cast<int>(input.size()));
+    });
+    for (const std::string& text : texts) out.write(text);
   }
 }
 
@@ -122,9 +110,8 @@ void write_text(const fs::path& file, std::string_view text) {
   out.commit();
 }
 
-}  // namespace
-
-void write_vtu(const fs::path& file, const Mesh& mesh, const std::vector<CellField>& fields) {
+void write_grid(const fs::path& file, const Mesh& mesh, const detail::VtkCells& cells,
+                const std::vector<CellField>& fields) {
   check_fields(fields);
   for (const CellField& field : fields) {
     const std::size_t expected = static_cast<std::size_t>(mesh.cell_count()) * field.components;
@@ -136,7 +123,6 @@ void write_vtu(const fs::path& file, const Mesh& mesh, const std::vector<CellFie
   const auto array = [&](std::string_view attributes, const auto& values) {
     write_array(out, attributes, std::as_bytes(std::span(values)));
   };
-  const detail::VtkCells cells = detail::list_vtk_cells(mesh);
   out.write(opening("UnstructuredGrid"));
   out.write(fmt::format(
       "<UnstructuredGrid>\n<Piece NumberOfPoints=\"{}\" NumberOfCells=\"{}\">\n<Points>\n",
@@ -156,8 +142,14 @@ void write_vtu(const fs::path& file, const Mesh& mesh, const std::vector<CellFie
   out.commit();
 }
 
-void write_pvtu(const fs::path& file, const std::vector<fs::path>& pieces,
-                const std::vector<CellField>& fields) {
+}  // namespace
+
+void write_vtu(const fs::path& file, const Mesh& mesh, const std::vector<CellField>& fields) {
+  write_grid(file, mesh, detail::list_vtk_cells(mesh), fields);
+}
+
+void detail::write_pvtu(const fs::path& file, const std::vector<fs::path>& pieces,
+                        const std::vector<CellField>& fields) {
   check_fields(fields);
   std::string text = opening("PUnstructuredGrid");
   text += fmt::format(
@@ -176,8 +168,8 @@ void write_pvtu(const fs::path& file, const std::vector<fs::path>& pieces,
   write_text(file, text + "</PUnstructuredGrid>\n</VTKFile>\n");
 }
 
-TimeSeries::TimeSeries(fs::path pvd_file, Mesh mesh)
-    : file_(std::move(pvd_file)), mesh_(std::move(mesh)) {
+TimeSeries::TimeSeries(fs::path pvd_file, const Mesh& mesh)
+    : file_(std::move(pvd_file)), mesh_(mesh) {
   if (file_.extension() != ".pvd") {
     throw InvalidArgument(fmt::format("a time series needs a .pvd file, not '{}'", file_.string()));
   }
@@ -196,7 +188,8 @@ void TimeSeries::write(double time, const std::vector<CellField>& fields) {
     text += fmt::format("<DataSet timestep=\"{}\" file=\"{}\"/>\n",
                         step < times_.size() ? times_[step] : time, escaped(name(step)));
   }
-  write_vtu(file_.parent_path() / name(times_.size()), mesh_, fields);
+  if (!cells_) cells_ = std::make_shared<const detail::VtkCells>(detail::list_vtk_cells(mesh_));
+  write_grid(file_.parent_path() / name(times_.size()), mesh_, *cells_, fields);
   write_text(file_, text + "</Collection>\n</VTKFile>\n");
   times_.push_back(time);
 }

@@ -5,7 +5,7 @@
 namespace fvaccel::detail {
 namespace {
 
-using Nodes = std::vector<std::int32_t>;
+using Nodes = std::vector<Index>;
 
 /// VTK's numbers for its cell types.
 enum : std::uint8_t {
@@ -20,23 +20,22 @@ enum : std::uint8_t {
   polyhedron = 42,
 };
 
-bool contains(std::span<const std::int32_t> nodes, std::int32_t node) {
+bool contains(std::span<const Index> nodes, Index node) {
   return std::find(nodes.begin(), nodes.end(), node) != nodes.end();
 }
 
-void append_face(const Mesh& mesh, std::int32_t face, bool reversed, Nodes& nodes) {
-  const auto own = mesh.face_nodes()[face];
+void append_face(const MeshCore& core, Index face, bool reversed, Nodes& nodes) {
+  const auto own = core.face_nodes[face];
   nodes.insert(nodes.end(), own.begin(), own.end());
   if (reversed) std::reverse(nodes.end() - std::ssize(own), nodes.end());
 }
 
 /// The node outside `base` that an edge of the cell joins to `node`; -1 if there is none.
-std::int32_t node_above(const Mesh& mesh, std::int32_t cell, std::span<const std::int32_t> base,
-                        std::int32_t node) {
-  for (const std::int32_t face : mesh.cell_faces()[cell]) {
-    const auto nodes = mesh.face_nodes()[face];
-    std::int32_t previous = nodes.back();
-    for (const std::int32_t next : nodes) {
+Index node_above(const MeshCore& core, Index cell, std::span<const Index> base, Index node) {
+  for (const Index face : core.cell_faces[cell]) {
+    const auto nodes = core.face_nodes[face];
+    Index previous = nodes.back();
+    for (const Index next : nodes) {
       if (previous == node && !contains(base, next)) return next;
       if (next == node && !contains(base, previous)) return previous;
       previous = next;
@@ -46,12 +45,12 @@ std::int32_t node_above(const Mesh& mesh, std::int32_t cell, std::span<const std
 }
 
 /// Sets `nodes` for one of the four standard solids, and returns its type; else `polyhedron`.
-std::uint8_t list_solid(const Mesh& mesh, std::int32_t cell, Nodes& nodes) {
-  const auto faces = mesh.cell_faces()[cell];
+std::uint8_t list_solid(const MeshCore& core, Index cell, Nodes& nodes) {
+  const auto faces = core.cell_faces[cell];
   int triangles = 0, quads = 0;
-  std::int32_t a_triangle = -1, a_quad = -1;
-  for (const std::int32_t face : faces) {
-    const std::size_t size = mesh.face_nodes()[face].size();
+  Index a_triangle = -1, a_quad = -1;
+  for (const Index face : faces) {
+    const std::size_t size = core.face_nodes[face].size();
     if (size > 4) return polyhedron;
     ++(size == 3 ? triangles : quads);
     (size == 3 ? a_triangle : a_quad) = face;
@@ -65,40 +64,48 @@ std::uint8_t list_solid(const Mesh& mesh, std::int32_t cell, Nodes& nodes) {
 
   // The base's normal points into the cell, except in a wedge. VTK 9.7 turned the wedge
   // round without a new file version; this is the order of meshio and of VTK up to 9.5.
-  const std::int32_t base_face = type == tetrahedron || type == wedge ? a_triangle : a_quad;
-  const auto base = mesh.face_nodes()[base_face];
+  const Index base_face = type == tetrahedron || type == wedge ? a_triangle : a_quad;
+  const auto base = core.face_nodes[base_face];
   nodes.clear();
-  append_face(mesh, base_face, (mesh.owner()[base_face] == cell) != (type == wedge), nodes);
+  append_face(core, base_face, (core.owner[base_face] == cell) != (type == wedge), nodes);
   for (std::size_t i = 0; i < (triangles == 4 ? 1 : base.size()); ++i) {
-    const std::int32_t above = node_above(mesh, cell, base, nodes[i]);
+    const Index above = node_above(core, cell, base, nodes[i]);
     if (above < 0 || contains(nodes, above)) return polyhedron;
     nodes.push_back(above);
   }
   return type;
 }
 
-std::uint8_t list_nodes(const Mesh& mesh, std::int32_t cell, Nodes& nodes) {
-  if (mesh.dimension() == 3) return list_solid(mesh, cell, nodes);
-  const auto faces = mesh.cell_faces()[cell];
-  if (mesh.dimension() == 1) {
-    nodes = {mesh.face_nodes()[faces[0]][0], mesh.face_nodes()[faces[1]][0]};
+std::uint8_t list_nodes(const MeshCore& core, Index cell, Nodes& nodes) {
+  if (core.dimension == 3) return list_solid(core, cell, nodes);
+  const auto faces = core.cell_faces[cell];
+  if (core.dimension == 1) {
+    nodes = {core.face_nodes[faces[0]][0], core.face_nodes[faces[1]][0]};
     return line;
   }
-  polygon_of(mesh.face_nodes(), faces, nodes);
+  polygon_of(core.face_nodes, faces, nodes);
   return nodes.size() == 3 ? triangle : nodes.size() == 4 ? quad : polygon;
 }
 
-VtkCells list_polyhedra(const Mesh& mesh) {
+[[gnu::always_inline]] inline void prefetch_nodes_after(const MeshCore& core, Index cell) {
+  if (core.cells() - cell <= lookahead) return;
+  for (const Index face : core.cell_faces[cell + lookahead]) {
+    prefetch(core.face_nodes.offsets[face]), prefetch(core.owner[face]);
+  }
+  for (const Index face : core.cell_faces[cell + lookahead / 2]) prefetch(core.face_nodes[face][0]);
+}
+
+VtkCells list_polyhedra(const MeshCore& core) {
   VtkCells cells;
-  cells.types.assign(mesh.cell_count(), polyhedron);
+  cells.types.assign(core.cells(), polyhedron);
   Nodes nodes;
-  for (std::int32_t cell = 0; cell < mesh.cell_count(); ++cell) {
+  for (Index cell = 0; cell < core.cells(); ++cell) {
     nodes.clear();
-    cells.faces.push_back(std::ssize(mesh.cell_faces()[cell]));
-    for (const std::int32_t face : mesh.cell_faces()[cell]) {
-      cells.faces.push_back(std::ssize(mesh.face_nodes()[face]));
-      append_face(mesh, face, mesh.owner()[face] != cell, cells.faces);
-      append_face(mesh, face, false, nodes);
+    cells.faces.push_back(std::ssize(core.cell_faces[cell]));
+    for (const Index face : core.cell_faces[cell]) {
+      cells.faces.push_back(std::ssize(core.face_nodes[face]));
+      append_face(core, face, core.owner[face] != cell, cells.faces);
+      append_face(core, face, false, nodes);
     }
     cells.face_ends.push_back(std::ssize(cells.faces));
     std::sort(nodes.begin(), nodes.end());
@@ -111,29 +118,26 @@ VtkCells list_polyhedra(const Mesh& mesh) {
 }  // namespace
 
 VtkCells list_vtk_cells(const Mesh& mesh) {
+  const MeshCore& core = *MeshData::of(mesh).core;
   VtkCells cells;
-  cells.types.resize(mesh.cell_count());
+  cells.types.resize(core.cells());
   // Only with five faces does the number of nodes depend on the shape.
-  Nodes nodes;
-  std::uint64_t total = 0;
-  for (std::int32_t cell = 0; cell < mesh.cell_count(); ++cell) {
-    const std::size_t count = mesh.cell_faces()[cell].size();
-    if (mesh.dimension() == 3 && count == 5) {
-      total += list_solid(mesh, cell, nodes) == wedge ? 6 : 5;
-    } else {
-      total += mesh.dimension() == 3 && count == 6 ? 8 : count;
-    }
-    cells.nodes.offsets.push_back(checked_count(total, "the number of nodes of all cells"));
-  }
-  cells.nodes.indices.resize(total);
-  const std::int32_t irregular =
-      first_bad(mesh.cell_count(), [&, nodes](std::int32_t cell) mutable {
-        cells.types[cell] = list_nodes(mesh, cell, nodes);
-        if (cells.types[cell] == polyhedron) return true;
-        std::copy(nodes.begin(), nodes.end(), &cells.nodes.indices[cells.nodes.offsets[cell]]);
-        return false;
+  cells.nodes.offsets = offsets_of(
+      core.cells(), "the number of nodes of all cells", [&, nodes = Nodes()](Index cell) mutable {
+        const auto faces = static_cast<Index>(core.cell_faces[cell].size());
+        if (core.dimension == 3 && faces == 5)
+          return list_solid(core, cell, nodes) == wedge ? 6 : 5;
+        return core.dimension == 3 && faces == 6 ? 8 : faces;
       });
-  return irregular < 0 ? std::move(cells) : list_polyhedra(mesh);
+  cells.nodes.indices = large_vector<Index>(cells.nodes.offsets.back());
+  parallel_for(core.cells(), [&, nodes = Nodes()](Index cell) mutable {
+    prefetch_nodes_after(core, cell);
+    cells.types[cell] = list_nodes(core, cell, nodes);
+    if (cells.types[cell] == polyhedron) return;
+    std::copy(nodes.begin(), nodes.end(), &cells.nodes.indices[cells.nodes.offsets[cell]]);
+  });
+  if (std::ranges::count(cells.types, polyhedron) > 0) return list_polyhedra(core);
+  return cells;
 }
 
 }  // namespace fvaccel::detail

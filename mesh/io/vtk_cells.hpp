@@ -9,7 +9,7 @@ struct VtkCells {
   IndexLists nodes;
   std::vector<std::uint8_t> types;
   /// Polyhedra only. Per cell: the number of faces, then each face's size and nodes.
-  std::vector<std::int32_t> faces;
+  std::vector<Index> faces;
   std::vector<std::int64_t> face_ends;
 };
 

@@ -182,7 +182,7 @@ TEST_P(Diffusion, MatrixIsSymmetricAndItsRowsSumToZero) {
     for (Index row = 0; row < mesh.cell_count(); ++row) {
       double sum = 0;
       for (Index e = csr.offsets[row]; e < csr.offsets[row + 1]; ++e) {
-        sum += entries[{row, csr.indices[e]}] = csr.values[e];
+        sum += entries[{row, csr.columns[e]}] = csr.values[e];
       }
       ASSERT_LT(std::abs(sum), 1e-15 * (entries[{row, row}]));
     }

@@ -15,7 +15,7 @@ ON_EVERY_BACKEND(Fields);
 TEST_P(Fields, HostValuesAreInTheMeshOrder) {
   const Domain domain(backend(), make_mesh({Shape::triangles, 40}).with_periodic("ymin", "ymax"));
   const Mesh& mesh = domain.mesh();
-  EXPECT_FALSE(std::ranges::is_sorted(domain.cell_order()));
+  EXPECT_FALSE(std::ranges::is_sorted(domain.mesh().locality_order()));
   for (const auto location : {fv::Location::cells, on_faces}) {
     const auto points = location == on_faces ? mesh.face_centroids() : mesh.cell_centroids();
     Field field = domain.field(fv::vector("x", "y", 7), location);

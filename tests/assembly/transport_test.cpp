@@ -21,7 +21,9 @@ TEST_P(Transport, EachSchemeHasItsOrder) {
   const auto error = [&](fv::ConvectionScheme scheme, int n) {
     const Domain domain(backend(), make_bar(n));
     const char* exact = "(exp(5*x) - 1)/(exp(5) - 1)";
-    fv::Equation equation(domain, fv::convection(fv::vector(5, 0), scheme, 0.5) == fv::laplacian(),
+    const auto blend = scheme == blended ? std::optional(0.5) : std::nullopt;
+    fv::Equation equation(domain,
+                          fv::convection(fv::vector(5, 0), scheme, blend) == fv::laplacian(),
                           held_at(domain.mesh(), exact));
     auto u = domain.field();
     fv::Solver(equation).solve(u);
@@ -90,7 +92,8 @@ TEST_P(Transport, TimeSchemesHaveTheirOrdersWithUnevenSteps) {
         [&](int pairs) {
           const auto terms = fv::ddt(2, scheme) - fv::laplacian(0.1) + fv::reaction("t") ==
                              fv::source("6*(1 + x)*cos(3*t)") + fv::source("t*(1 + x)*sin(3*t)");
-          fv::Equation equation(domain, terms, held_at(domain.mesh(), exact), {.start_time = 1});
+          fv::Equation equation(domain, terms, held_at(domain.mesh(), exact));
+          equation.restart(1);
           auto u = domain.field();
           u.fill(exact, 1);
           fv::Solver solver(equation, {.rtol = 1e-12});
@@ -142,6 +145,53 @@ TEST_P(Transport, AStepAllocatesNothingAndDownloadsOnlyScalars) {
   EXPECT_EQ(backend().memory().allocations, before.allocations);
   // The field alone would be 24,576 bytes.
   EXPECT_LT(backend().memory().bytes_downloaded - before.bytes_downloaded, 8000);
+}
+
+TEST_P(Transport, StepsBelowTheToleranceStillAddUp) {
+  const Domain domain(backend(), make_bar(8));
+  for (const char* diffusivity : {"1", "1 + u"}) {
+    fv::Equation equation(domain, fv::ddt() - fv::laplacian(diffusivity) == fv::source(1));
+    auto u = domain.field(300.0);
+    fv::Solver solver(equation, {.rtol = 1e-6});
+    for (int step = 0; step < 10; ++step) solver.step(u, 1e-6);
+    EXPECT_LT(max_error(domain, u, 300 + 1e-5), 1e-7) << diffusivity;
+  }
+}
+
+TEST_P(Transport, ARestartOrASteadySolveForgetsEarlierSteps) {
+  const Domain domain(backend(), make_bar(4));
+  fv::Equation decay(domain, fv::ddt() + fv::reaction(1) == fv::source(2));
+  fv::Solver solver(decay, {.rtol = 1e-12});
+  auto u = domain.field(), other = domain.field(4.0);
+  solver.step(u, 1);
+  EXPECT_CONTAINS(message_of<InvalidArgument>([&] { solver.step(other, 1); }), "another field");
+  decay.restart(5);
+  solver.step(other, 1);
+  EXPECT_EQ(decay.time(), 6);
+  EXPECT_LT(max_error(domain, other, (4.0 + 2) / 2), 1e-10);  // one backward Euler step
+  solver.solve(other);
+  EXPECT_LT(max_error(domain, other, 2), 1e-10);
+}
+
+TEST_P(Transport, AStepStoppedByTheCallbackIsNotTaken) {
+  const Domain domain(backend(), make_mesh({Shape::triangles, 16}));
+  fv::Equation heat(domain, fv::ddt() == fv::laplacian(), {{"xmin", fv::fixed_value(1)}});
+  auto u = domain.field();
+  fv::Solver solver(heat, {.callback = [](int, double) { return false; }});
+  EXPECT_EQ(solver.step(u, 1).reason, StopReason::callback);
+  EXPECT_EQ(heat.time(), 0);
+  EXPECT_EQ(max_error(domain, u, 0), 0);
+}
+
+TEST_P(Transport, SettingsThatWouldDoNothingAreRefused) {
+  const Domain domain(backend(), make_bar(4));
+  EXPECT_THROW(fv::convection(fv::vector(1, 0), upwind, 0.5), InvalidArgument);
+  auto u = domain.field(), k = domain.field(1.0);
+  fv::Equation nonlinear(domain, -fv::laplacian("1 + u^2"), {{"xmin", fv::fixed_value(1)}});
+  EXPECT_THROW(fv::Solver(nonlinear, {.rtol = 2}).solve(u), InvalidArgument);
+  fv::Equation linear(domain, -fv::laplacian(k));
+  k.buffer() = DeviceBuffer<double>(backend(), 3);
+  EXPECT_THROW(linear.assemble(), LengthMismatch);
 }
 
 TEST_P(Transport, AFailedStepChangesNothing) {

@@ -144,11 +144,16 @@ class TypedMatrix : public AnyMatrix {
       const BlockedEllArrays<T> ell = matrix_.to_blocked_ell(recipe_.block_size);
       expand_blocks(ell.block_size, ell.blocks_per_row, ell.block_columns, widen(ell.values),
                     result);
+    } else if (format == Format::csc) {
+      result = result.transposed();
+      const CscArrays<T> csc = matrix_.to_csc();
+      EXPECT_EQ(std::ssize(csc.offsets), result.rows + 1);
+      expand(csc.offsets, csc.rows, widen(csc.values), result);
     } else {
-      if (format == Format::csc) result = result.transposed();
-      const auto arrays = format == Format::csc ? matrix_.to_csc() : matrix_.to_csr();
-      EXPECT_EQ(std::ssize(arrays.offsets), result.rows + 1);
-      expand(arrays.offsets, arrays.indices, widen(arrays.values), result);
+      const HostMatrix<T> csr = matrix_.to_csr();
+      result = {static_cast<Index>(csr.rows), static_cast<Index>(csr.cols)};
+      EXPECT_EQ(csr.offsets.size(), csr.rows + 1);
+      expand(csr.offsets, csr.columns, widen(csr.values), result);
     }
     return result;
   }

@@ -87,10 +87,10 @@ TEST_P(CudaInterop, WorkOnAnAdoptedStreamIsOrderedWithTheCallersOwn) {
   check(cudaStreamDestroy(native));
 }
 
-// Only a machine with several GPUs makes the two devices differ.
 TEST_P(CudaInterop, TheCallersCurrentDeviceIsKept) {
   int count = 0, current = -1;
   check(cudaGetDeviceCount(&count));
+  if (count < 2) GTEST_SKIP() << "this needs two GPUs";
   check(cudaSetDevice(count - 1));
   {
     const Backend first = make_backend("cuda:0");

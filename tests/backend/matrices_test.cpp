@@ -1,4 +1,5 @@
 // What a matrix accepts and refuses, and how long it lives.
+#include "backend/core/matrix_state.hpp"
 #include "tests/backend/reference.hpp"
 
 namespace fvaccel::test {
@@ -86,6 +87,23 @@ TEST_P(Matrices, WideIndicesNeverWrap) {
   EXPECT_THROW(from_csr(backend(), {0, 1, 2, 3}, {0, 1, 2}).to_blocked_ell(1 << 16), IndexOverflow);
 }
 
+TEST_P(Matrices, TooManyEntriesAreRefusedBeforeAnyIsRead) {
+  const double value = 1;
+  const std::span<const double> values(&value, std::size_t{max_index} + 1);
+  const auto error = thrown<IndexOverflow>([&] {
+    Matrix(backend(), 1, 1, Indices{0, 1}, Indices{0}, values);
+  });
+  EXPECT_EQ(error.count, values.size());
+  EXPECT_CONTAINS(error.what(), "entries");
+}
+
+TEST_P(Matrices, AConversionKeepsNothingOnTheDevice) {
+  const Matrix matrix = on_device(backend(), banded(300, 500, {0, 1}));
+  const std::size_t before = backend().memory().in_use;
+  EXPECT_EQ(matrix.to_csc().offsets.size(), 501U);
+  EXPECT_EQ(backend().memory().in_use, before);
+}
+
 TEST_P(Matrices, WideIndicesOnTheDeviceAreNarrowedThere) {
   using Wide = std::vector<std::int64_t>;
   const auto with_columns = [&](const Wide& columns) {
@@ -93,7 +111,7 @@ TEST_P(Matrices, WideIndicesOnTheDeviceAreNarrowedThere) {
                   DeviceBuffer<std::int64_t>(backend(), columns), Buffer(backend(), Values{5, 7}),
                   {.index_base = 1});
   };
-  EXPECT_EQ(with_columns({3, 1}).to_csr().indices, (Indices{2, 0}));
+  EXPECT_EQ(with_columns({3, 1}).to_csr().columns, (Indices{2, 0}));
   const auto error = thrown<IndexOverflow>([&] { with_columns({3, (std::int64_t{1} << 32) + 1}); });
   EXPECT_CONTAINS(error.what(), "columns[1]");
 }
@@ -138,9 +156,11 @@ TEST_P(Matrices, TheLayoutFollowsThePattern) {
   EXPECT_THROW(on_device(backend(), irregular, Layout::banded), InvalidArgument);
 
   Matrix matrix = on_device(backend(), regular);
-  EXPECT_EQ(matrix.bytes_per_product() / 640 / sizeof(double), 3U);
+  EXPECT_EQ(detail::MatrixState<double>::of(matrix)->bytes_per_product() / 640 / sizeof(double),
+            3U);
   matrix.update_values(random_values(random, matrix.entries()));
-  EXPECT_EQ(matrix.bytes_per_product() / 640 / sizeof(double), 5U);
+  EXPECT_EQ(detail::MatrixState<double>::of(matrix)->bytes_per_product() / 640 / sizeof(double),
+            5U);
 }
 
 TEST_P(Matrices, ValuesChangeInOrderWithProductsOnOtherStreams) {

@@ -18,13 +18,13 @@ std::string general(const std::string& rest) { return market("coordinate real ge
 
 class MatrixMarket : public testing::Test {
  protected:
-  HostMatrix read(const std::string& text) {
+  HostMatrix<double> read(const std::string& text) {
     std::filesystem::remove(folder.path() / "a é.mtx");  // overwriting may wait for the disk
     return read_matrix_market(folder.write("a é.mtx", text));
   }
   /// Row by row.
   Values read_dense(const std::string& text) {
-    const HostMatrix matrix = read(text);
+    const HostMatrix<double> matrix = read(text);
     Values dense(matrix.rows * matrix.cols);
     for (std::size_t row = 0; row < matrix.rows; ++row) {
       for (Index k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
@@ -49,7 +49,7 @@ TEST_F(MatrixMarket, TheCorpusReadsAsInSciPy) {
     if (entry["kind"] != "matrix") continue;
     SCOPED_TRACE(entry["path"].dump());
     const auto& answers = entry["answers"];
-    const HostMatrix a =
+    const HostMatrix<double> a =
         read_matrix_market(shared_path("corpus") / entry["path"].get<std::string>());
     EXPECT_EQ(a.rows, answers["rows"]);
     EXPECT_EQ(a.cols, answers["cols"]);
@@ -65,7 +65,7 @@ TEST_F(MatrixMarket, TheCorpusReadsAsInSciPy) {
 }
 
 TEST_F(MatrixMarket, RowsAreSortedDuplicatesSummedAndZerosKept) {
-  const HostMatrix matrix = read(general("3 4 5\n3 4 1\n1 2 0\n3 1 2\n3 4 +.5\n1 1 -1e2"));
+  const HostMatrix<double> matrix = read(general("3 4 5\n3 4 1\n1 2 0\n3 1 2\n3 4 +.5\n1 1 -1e2"));
   EXPECT_EQ(matrix.offsets, (Indices{0, 2, 2, 4}));
   EXPECT_EQ(matrix.columns, (Indices{0, 1, 0, 3}));
   EXPECT_EQ(matrix.values, (Values{-100, 0, 2, 1.5}));
@@ -171,9 +171,9 @@ TEST_F(MatrixMarket, DamagedFilesGiveAValidMatrixOrAFileError) {
 
 TEST_F(MatrixMarket, WhatIsWrittenReadsBackExactly) {
   const auto file = folder.path() / "out.mtx";
-  HostMatrix matrix{3, 4, {0, 3, 3, 4}, {0, 1, 3, 2}, {0.1, -1.0 / 3, 5e-324, 1.7e308}};
+  HostMatrix<double> matrix{3, 4, {0, 3, 3, 4}, {0, 1, 3, 2}, {0.1, -1.0 / 3, 5e-324, 1.7e308}};
   write_matrix_market(file, matrix);
-  const HostMatrix back = read_matrix_market(file);
+  const HostMatrix<double> back = read_matrix_market(file);
   EXPECT_EQ(std::tie(back.rows, back.cols, back.offsets, back.columns, back.values),
             std::tie(matrix.rows, matrix.cols, matrix.offsets, matrix.columns, matrix.values));
   EXPECT_CONTAINS(message_of<FileError>([&] { read_matrix_market_vector(file); }), "3 x 4");

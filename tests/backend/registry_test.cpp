@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "fvaccel/accelerator_backend.hpp"
 #include "tests/backend/reference.hpp"
 
 namespace fvaccel::test {
@@ -64,6 +65,39 @@ TEST(Registry, AutoChoosesBySizeAndSaysWhy) {
   const DeviceStatus gpu = status_of("cuda");
   EXPECT_TRUE(large.name().starts_with(gpu.usable ? "cuda" : "cpu"));
   EXPECT_CONTAINS(large.reason(), gpu.usable ? "a GPU is usable" : gpu.detail);
+}
+
+/// Runs no kernels, and has room for a launch's workspace only while nothing else is allocated.
+struct Cramped : AcceleratorBackend {
+  BackendInfo info() const override { return {.name = "cramped", .version = version}; }
+  void* allocate(std::size_t bytes, MemoryKind /*kind*/) override {
+    ++blocks;
+    return std::malloc(bytes);
+  }
+  void release(void* memory, MemoryKind /*kind*/) noexcept override {
+    --blocks;
+    std::free(memory);
+  }
+  void copy(int /*stream*/, void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) override {}
+  void launch(int /*stream*/, const KernelCall& /*call*/) override {
+    if (blocks > 1) throw AllocationFailed(1, "no room for the workspace");
+  }
+  const char* version = FVACCEL_VERSION;
+  int blocks = 0;
+};
+
+TEST(OwnBackend, ForAnotherReleaseIsRefused) {
+  auto device = std::make_unique<Cramped>();
+  device->version = "0.0.1";
+  EXPECT_CONTAINS(thrown<BackendUnavailable>([&] { Backend{std::move(device)}; }).reason, "0.0.1");
+}
+
+TEST(OwnBackend, GetsThePoolsIdleMemoryForAWorkspace) {
+  const Backend backend(std::make_unique<Cramped>());
+  { const DeviceBuffer<double> freed(backend, 100000); }
+  const DeviceBuffer<double> kept(backend, 10);
+  EXPECT_EQ(backend.memory().reserved, backend.memory().in_use);
+  EXPECT_THROW(DeviceBuffer<double>(backend, 10), AllocationFailed);
 }
 
 TEST(Registry, APluginForAnotherReleaseIsRefused) {

@@ -24,7 +24,7 @@ struct Job {
   }
   HostProduct<double> into(Values& y) const {
     y = x;
-    return {x.size(), x.size(), csr.offsets, csr.indices, csr.values, x, y, 2, 1};
+    return {x.size(), x.size(), csr.offsets, csr.columns, csr.values, x, y, 2, 1};
   }
   Route run(const Router& router) const {
     Values y;
@@ -34,17 +34,17 @@ struct Job {
   }
 
   Triplets triplets;
-  CompressedArrays<double> csr;
+  HostMatrix<double> csr;
   Values x, expected;
 };
 
 TEST_P(Routing, EveryProductIsRightOnEitherSide) {
   Random random(1);
   const Triplets triplets = scattered(random, 37, 45, 6);
-  const CompressedArrays<double> csr = on_device(backend(), triplets).to_csr();
+  const HostMatrix<double> csr = on_device(backend(), triplets).to_csr();
   std::vector<std::size_t> offsets, columns;
   for (const Index offset : csr.offsets) offsets.push_back(offset + 1);
-  for (const Index column : csr.indices) columns.push_back(column + 1);
+  for (const Index column : csr.columns) columns.push_back(column + 1);
   for (const std::uint64_t least : {std::uint64_t{0}, UINT64_MAX}) {
     const Router router({.devices = {GetParam()}, .cpu = "cpu:3", .least_device_flops = least});
     for (int k = 0; k < 20; ++k) {

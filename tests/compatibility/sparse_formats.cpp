@@ -39,8 +39,8 @@ int main(int argc, char** argv) try {
   right &= report("COO", multiplies_right(coo));
 
   const auto csc = coo.to_csc();
-  right &= report("CSC", multiplies_right(Matrix::from_csc(backend, 3, 4, csc.offsets, csc.indices,
-                                                           csc.values)));
+  right &= report(
+      "CSC", multiplies_right(Matrix::from_csc(backend, 3, 4, csc.offsets, csc.rows, csc.values)));
 
   const auto ell = csr.to_blocked_ell(2);
   right &=

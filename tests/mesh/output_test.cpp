@@ -7,6 +7,7 @@
 
 #include "backend/core/files.hpp"
 #include "fvaccel/vtk.hpp"
+#include "mesh/io/pvtu.hpp"
 #include "tests/mesh/fixtures.hpp"
 
 namespace fvaccel::test {
@@ -27,12 +28,12 @@ TEST(Vtu, MeshioReadsEveryShapeBack) {
   if (python.empty()) GTEST_SKIP() << "no Python with meshio was found";
 
   const auto read_back = [&](const Mesh& mesh) {
+    const std::vector volumes(mesh.cell_volumes().begin(), mesh.cell_volumes().end());
     std::vector<double> pairs;
     for (int cell = 0; cell < mesh.cell_count(); ++cell)
       pairs.insert(pairs.end(), {1.0 * cell, -0.5});
     const ScratchFolder folder;
-    write_vtu(folder.path() / "a.vtu", mesh,
-              {{"<T> & \"é\"", mesh.cell_volumes()}, {"pair", pairs, 2}});
+    write_vtu(folder.path() / "a.vtu", mesh, {{"<T> & \"é\"", volumes}, {"pair", pairs, 2}});
     const std::string command = "cd '" + folder.path().string() + "' && " + python + " '" +
                                 source_path("tests/mesh/read_back.py").string() + "' a.vtu >out";
     EXPECT_EQ(std::system(command.c_str()), 0);
@@ -53,7 +54,7 @@ TEST(Vtu, BadFieldsLeaveTheOldFile) {
   const ScratchFolder folder;
   const fs::path file = folder.write("a.vtu", "old");
   const Mesh mesh = make_box_mesh({{0, 1, 2}});
-  const auto values = mesh.cell_volumes();
+  const std::vector values{1.0, 2.0};
   EXPECT_THROW(write_vtu(file, mesh, {{"T", values, 2}}), LengthMismatch);
   EXPECT_THROW(write_vtu(file, mesh, {{"T", values}, {"T", values}}), InvalidArgument);
   for (const char* name : {"", "bell\a", "latin \xe9", "overlong \xc0\x8a", "\xed\xa0\x80"}) {
@@ -75,7 +76,7 @@ TEST(Vtu, SeriesAndPartitionsNameTheirFiles) {
   EXPECT_TRUE(fs::exists(folder.path() / "R&D_000001.vtu"));
   EXPECT_EQ(count_files(folder), 3);
 
-  write_pvtu(folder.path() / "all.pvtu", {folder.path() / "parts/0.vtu"}, {{"U", {}, 3}});
+  detail::write_pvtu(folder.path() / "all.pvtu", {folder.path() / "parts/0.vtu"}, {{"U", {}, 3}});
   EXPECT_CONTAINS(read_text(folder.path() / "all.pvtu"), R"(<Piece Source="parts/0.vtu"/>)");
   EXPECT_CONTAINS(read_text(folder.path() / "all.pvtu"), R"(Name="U" NumberOfComponents="3")");
 }

@@ -153,10 +153,26 @@ TEST_P(Convergence, CgNamesAnIndefiniteMatrixAndTheDefaultGoesOn) {
   const System system({.size = {20, 20, 1}, .shift = -0.2});
   const Solved by_cg = solve(backend(), system, {.method = Method::cg});
   EXPECT_EQ(by_cg.report.reason, StopReason::breakdown);
-  EXPECT_CONTAINS(by_cg.report.message, "indefinite");
+  EXPECT_CONTAINS(by_cg.report.message, "the matrix is indefinite");
   const Solved solved = solve(backend(), system);
   EXPECT_SOLVED(solved, 200);
   EXPECT_EQ(solved.report.method, Method::fgmres);
+}
+
+TEST_P(Convergence, CgNamesAnIndefinitePreconditioner) {
+  // The preconditioner is the exact inverse of this, which is negative for a smooth residual.
+  const System indefinite({.size = {12, 12, 1}, .shift = -0.2});
+  LinearSolver<double> solver(indefinite.matrix(backend()), {.method = Method::cg});
+  const auto identity = [](const DeviceBuffer<double>& in, DeviceBuffer<double>& out) {
+    out.copy_from(in);
+  };
+  DeviceBuffer<double> b(backend(), indefinite.solution), x(backend(), indefinite.rows);
+  const SolveReport report = solver.solve(identity, b, x);
+  EXPECT_EQ(report.reason, StopReason::breakdown);
+  EXPECT_CONTAINS(report.message, "the preconditioner is indefinite");
+
+  solver.options().mixed_precision = false;
+  EXPECT_CONTAINS(message_of<InvalidArgument>([&] { std::ignore = solver.solve(b, x); }), "fixed");
 }
 
 TEST_P(Convergence, AToleranceBelowRoundingEndsWhenProgressDoes) {

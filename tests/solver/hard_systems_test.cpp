@@ -21,12 +21,11 @@ struct Solution {
 /// Solves the system multiplied by `factor`.
 Solution solve(const Backend& backend, const std::string& name, int coarsest_rows,
                double factor = 1) {
-  HostMatrix a = read_matrix_market(shared_path("hard") / (name + ".mtx"));
+  HostMatrix<double> a = read_matrix_market(shared_path("hard") / (name + ".mtx"));
   std::vector<double> b = read_matrix_market_vector(shared_path("hard") / (name + ".rhs.mtx"));
   for (double& value : a.values) value *= factor;
   for (double& value : b) value *= factor;
-  LinearSolver<double> solver({backend, a.rows, a.cols, a.offsets, a.columns, a.values},
-                              {.rtol = 1e-10, .coarsest_rows = coarsest_rows});
+  LinearSolver<double> solver({backend, a}, {.rtol = 1e-10, .coarsest_rows = coarsest_rows});
   DeviceBuffer<double> x(backend, a.rows);
   SolveReport report = solver.solve({backend, b}, x);
   double squares = 0;
@@ -44,7 +43,7 @@ void expect_outcome(const Backend& backend, const std::string& name, const nlohm
         {"nan_entry", {"row 123, column 124 (counting from 1)", "not finite"}}};
     const std::string message =
         message_of<AcceleratorError>([&] { solve(backend, name, coarsest_rows); });
-    if (!causes.contains(name)) return;
+    ASSERT_TRUE(causes.contains(name)) << "no cause is listed for: " << message;
     for (const std::string& part : causes.at(name)) EXPECT_CONTAINS(message, part);
     return;
   }

@@ -187,9 +187,9 @@ TEST(Faults, AfterAnyFailedLaunchTheNextSolveWorks) { fail_each_in_turn("fail_la
 
 TEST(Faults, AfterMemoryRunsOutInSetupASmallerSolveWorks) {
   const Backend backend = make_backend("checked:memory=1200000");
-  const CompressedArrays<double> csr = cube.matrix(make_backend("cpu")).to_csr();
+  const HostMatrix<double> csr = cube.matrix(make_backend("cpu")).to_csr();
   {
-    const DeviceCsrMatrix<double> matrix(backend, cube.rows, cube.rows, csr.offsets, csr.indices,
+    const DeviceCsrMatrix<double> matrix(backend, cube.rows, cube.rows, csr.offsets, csr.columns,
                                          csr.values);
     try {
       const LinearSolver<double> solver(matrix);

@@ -61,12 +61,13 @@ class Terms {
   std::vector<detail::Term> terms_;
 };
 
-/// BDF2 starts with one backward Euler step, and allows the step to vary.
+/// BDF2 starts with one backward Euler step, and allows the step to vary. It remembers the step
+/// before, so after a jump in u, call Equation::restart.
 Terms ddt(const Coefficient& capacity = 1, TimeScheme scheme = TimeScheme::bdf2);
-/// From a vector, or from a scalar face field of fluxes. `blended` is `blend` parts central and
-/// the rest upwind.
+/// From a vector, or from a scalar face field of fluxes. Only `blended` takes a `blend`: that
+/// share, by default 0.75, is central and the rest upwind.
 Terms convection(const Coefficient& velocity, ConvectionScheme scheme = ConvectionScheme::van_leer,
-                 double blend = 0.75);
+                 std::optional<double> blend = {});
 /// A scalar or a tensor.
 Terms laplacian(const Coefficient& diffusivity = 1);
 Terms reaction(const Coefficient& rate);
@@ -105,7 +106,6 @@ struct Boundary {
 struct EquationOptions {
   /// Cells where this is zero keep their values, and nothing flows through their faces.
   std::optional<Coefficient> active;
-  double start_time = 0;
 };
 
 /// Rates over the whole domain.
@@ -134,12 +134,14 @@ class Equation {
   void assemble();
   void assemble(const Field<T>& u);
 
-  /// That of the last step's end.
+  /// That of the last step's end; at first 0.
   double time() const;
-  /// Two-point diffusion, upwind convection and the cell terms, in the domain's internal order.
+  /// Sets the time, and forgets the earlier steps. The next use assembles.
+  void restart(double time);
+  /// Two-point diffusion, upwind convection and the cell terms, in the mesh's locality_order().
   const DeviceCsrMatrix<T>& matrix();
 
-  // The operators below use the coefficients and boundary conditions as last assembled.
+  // After a coefficient's field has changed, assemble before using the operators below.
 
   /// The part of the left-hand side that is linear in u, integrated over each cell.
   void apply(const Field<T>& u, Field<T>& cells);

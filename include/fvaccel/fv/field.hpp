@@ -71,12 +71,13 @@ Coefficient vector(const Coefficient& x, const Coefficient& y, const Coefficient
 Coefficient tensor(const Coefficient& xx, const Coefficient& yy, const Coefficient& zz,
                    const Coefficient& xy, const Coefficient& yz, const Coefficient& xz);
 
-/// Values on the device, one per cell or per face and component. Move-only.
+/// Values on the device, one per cell or per face and component.
 template <Real T>
 class Field {
  public:
   Field(Field&&) noexcept = default;
-  Field& operator=(Field&&) noexcept = default;
+  /// Equations would go on reading the old values: use `fill`.
+  Field& operator=(Field&&) = delete;
 
   Location location() const;
   /// The number of cells or faces.
@@ -93,7 +94,7 @@ class Field {
   void upload(std::span<const T> values);
   std::vector<T> to_host() const;
 
-  /// A scalar field's values in the domain's internal order, for axpy, dot and the like.
+  /// A scalar field's values, for axpy, dot and the like. Cells are in the mesh's locality_order().
   DeviceBuffer<T>& buffer() { return const_cast<DeviceBuffer<T>&>(std::as_const(*this).buffer()); }
   const DeviceBuffer<T>& buffer() const;
 
@@ -106,7 +107,7 @@ class Field {
 };
 
 /// A mesh's geometry and matrix pattern on a backend. Immutable; copies share it, and whatever is
-/// made on it keeps it alive. All work on a domain is queued on stream 0.
+/// made on it keeps it alive. Assembly and operators are queued on stream 0.
 template <Real T>
 class Domain {
  public:
@@ -118,8 +119,6 @@ class Domain {
 
   const Backend& backend() const;
   const Mesh& mesh() const;
-  /// The internal order: element i of a cell field's buffer, and row i of a matrix, is this cell.
-  std::span<const Index> cell_order() const;
 
   /// A field with as many components as `value`.
   Field<T> field(const Coefficient& value = 0, Location location = Location::cells) const;

@@ -10,7 +10,8 @@ struct OuterOptions {
   /// For limiters, radiation and coefficients that depend on u.
   int max_iterations = 500;
   /// Where nothing fixes the level of u, sources must cancel. An imbalance up to this fraction of
-  /// their summed sizes is removed, and a larger one throws InconsistentSystem.
+  /// their summed sizes is removed, and a larger one throws InconsistentSystem. Give 1 where
+  /// the sources may be mere rounding, as in a projection.
   double max_imbalance = 0.01;
   /// A solve that rounding stops short of `rtol` still counts as converged if it meets this.
   double fallback_rtol = 0;
@@ -43,12 +44,12 @@ class Solver {
   /// Changes take effect at the next solve.
   SolverOptions& options();
 
-  /// Solves the equation as last assembled, starting from u. Before any step, that is the steady
-  /// state. Where nothing fixes its level, u gets zero volume average. Throws NotConverged, unless
+  /// Solves for the steady state, as last assembled and starting from u, and forgets any earlier
+  /// steps. Where nothing fixes its level, u gets zero volume average. Throws NotConverged, unless
   /// it was the callback that stopped the solve.
   Report solve(Field<T>& u);
   /// Advances u and the equation's time by dt. Assembles, so it sees the fields' current values.
-  /// If it throws, u and the time are as before, and a shorter step can be tried.
+  /// Unless it converges, u and the time are as before, and a shorter step can be tried.
   Report step(Field<T>& u, double dt);
 
  private:

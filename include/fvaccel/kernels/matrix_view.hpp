@@ -114,7 +114,6 @@ struct Batch {
 /// float that keeps the small part of a nearly constant x, which the usual form cancels away.
 template <class T, bool Differences = false>
 struct MatrixView : PatternView {
-  using Value = T;
   using Sum = Accumulator<T>;
   static constexpr bool differences = Differences;
   const T* values;
