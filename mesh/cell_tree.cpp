@@ -17,7 +17,7 @@ constexpr double tolerance = 1e-6;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr Bounds nothing{{{infinity, infinity, infinity}, {-infinity, -infinity, -infinity}}};
 
-void extend(Bounds& bounds, const Bounds& other) {
+inline void extend(Bounds& bounds, const Bounds& other) {
   for (int axis = 0; axis < 3; ++axis) {
     bounds[0][axis] = std::min(bounds[0][axis], other[0][axis]);
     bounds[1][axis] = std::max(bounds[1][axis], other[1][axis]);
@@ -48,14 +48,17 @@ std::uint64_t morton_code(const Vec3& x) {
 
 /// By the leading bits at first, and then within each group.
 std::vector<Index> sorted_by(const LargeArray<std::uint64_t>& codes) {
-  const int bits = std::bit_width(codes.size() / 2);
+  const int bits = std::bit_width(codes.size() / 16);
   IndexLists groups = group_by_key(std::ssize(codes), 1 << bits, [&](Index cell, auto add) {
     add({static_cast<Index>(codes[cell] >> (63 - bits)), cell});
   });
-  parallel_for(groups.size(), [&](Index k) {
-    std::sort(groups.indices.begin() + groups.offsets[k],
-              groups.indices.begin() + groups.offsets[k + 1],
-              [&](Index a, Index b) { return std::pair(codes[a], a) < std::pair(codes[b], b); });
+  using Coded = std::vector<std::pair<std::uint64_t, Index>>;
+  parallel_for(groups.size(), [&, coded = Coded()](Index k) mutable {
+    coded.clear();
+    for (const Index cell : groups[k]) coded.emplace_back(codes[cell], cell);
+    std::sort(coded.begin(), coded.end());
+    for (Index at = groups.offsets[k]; const auto& [code, cell] : coded)
+      groups.indices[at++] = cell;
   });
   return std::move(groups.indices);
 }
@@ -110,11 +113,11 @@ double excess(const MeshCore& core, Index cell, const Vec3& point) {
 }  // namespace
 
 CellTree::CellTree(const MeshCore& core) : core_(core) {
+  LargeArray<Vec3> points(core.points.size());
+  parallel_for(std::ssize(points),
+               [&](Index i) { points[i] = solved_coordinates(core.points[i]); });
   Bounds all = nothing;
-  for (const Vec3& centroid : core.centroids) {
-    const Vec3 x = solved_coordinates(centroid);
-    extend(all, {x, x});
-  }
+  for (const Vec3& x : points) extend(all, {x, x});
   const double size = length(all[1] - all[0]);
   LargeArray<std::uint64_t> codes(core.cells());
   parallel_for(core.cells(), [&](Index cell) {
@@ -122,14 +125,11 @@ CellTree::CellTree(const MeshCore& core) : core_(core) {
   });
   cells_ = sorted_by(codes);
 
-  std::vector<Vec3> points(core.points.size());
-  for (std::size_t i = 0; i < points.size(); ++i) points[i] = solved_coordinates(core.points[i]);
   const std::size_t used = (cells_.size() + leaf_size - 1) / leaf_size,
                     leaves = std::bit_ceil(used);
   boxes_.assign(2 * leaves, nothing);
-  std::vector<std::span<const Index>> cells, faces;
-#pragma omp parallel for firstprivate(cells, faces) if (core.cells() > parallel_threshold)
-  for (std::size_t leaf = 0; leaf < used; ++leaf) {
+  using Lists = std::vector<std::span<const Index>>;
+  parallel_for(static_cast<Index>(used), [&, cells = Lists(), faces = Lists()](Index leaf) mutable {
     // One level of indices at a time, so that the cache misses of a leaf overlap.
     cells.clear(), faces.clear();
     for (const Index cell : leaf_cells(leaf))
@@ -143,7 +143,7 @@ CellTree::CellTree(const MeshCore& core) : core_(core) {
     }
     const Vec3 margin = tolerance * length(box[1] - box[0]) * Vec3{1, 1, 1};
     boxes_[leaves + leaf] = {box[0] - margin, box[1] + margin};
-  }
+  });
   for (std::size_t i = boxes_.size() - 1; i > 1; --i) extend(boxes_[i / 2], boxes_[i]);
 }
 

@@ -185,6 +185,8 @@ void number_faces(const IndexLists& cell_nodes, const LargeArray<Index>& mates, 
       const bool mirrored = core.dimension == 3 && is_mirrored(core.points, cell_nodes[cell]);
       for_each_side(core.dimension, cell_nodes[cell], [&](const Corners& nodes) {
         const Index own = side++, mate = mates[own];
+        if (std::ssize(face_of) - own > 4 * lookahead)
+          prefetch(face_of[std::max(mates[own + 4 * lookahead], own)]);
         if (mate >= 0 && mate < own) return;
         Place& place = next[mate < 0];
         const Index face = face_of[own] = static_cast<Index>(place.face++);

@@ -1,4 +1,5 @@
-// Reverse Cuthill-McKee ordering of the cells, whose sweeps also find the connected parts.
+// Reverse Cuthill-McKee ordering of the cells, whose sweeps also find the connected parts. Cells
+// have nearly equal numbers of neighbours, so they are not sorted by degree.
 #include <cstdlib>
 
 #include "mesh/grouping.hpp"
@@ -67,7 +68,10 @@ class Sweeper {
       level = end;
       for (const Found& found : std::span(found_).first(shares)) {
         for (const Index cell : std::span(found.cells).first(found.count)) {
-          if (!seen_[cell]) seen_[order_[end++] = cell] = true;
+          if (end == std::ssize(order_)) break;
+          order_[end] = cell;  // and a repeat is overwritten, which spares a branch
+          end += !seen_[cell];
+          seen_[cell] = true;
         }
       }
     }

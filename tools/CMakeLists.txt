@@ -11,7 +11,7 @@ add_library(fvaccel_case STATIC arguments.cpp case_file.cpp case_setup.cpp case_
 target_include_directories(fvaccel_case PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(fvaccel_case
   PUBLIC fvaccel::fvaccel fmt::fmt
-  PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+  PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus OpenMP::OpenMP_CXX)
 
 add_executable(fvaccel_command main.cpp matrix_commands.cpp mesh_commands.cpp)
 set_target_properties(fvaccel_command PROPERTIES OUTPUT_NAME fvaccel)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "mesh/assembly/equation.hpp"
+#include "mesh/parallel.hpp"
 
 namespace fvaccel::tools {
 namespace {
@@ -225,15 +226,23 @@ class Run {
 
   void measure_cells(const std::vector<bool>& active) {
     enum { cells, volume, integral, squared_error, negated_min, max, max_error };
-    auto totals = kernels::Totals<4, 3>::identity();
+    using Totals = kernels::Totals<4, 3>;
     const std::vector<double> u = u_.to_host(), &error = errors();
     const auto volumes = domain_.mesh().cell_volumes();
-    for (Index i = 0; i < std::ssize(u); ++i) {
-      totals.add(cells, owns(i));
-      if (!owns(i) || !active[i]) continue;
-      const double e = error.empty() ? 0 : error[i], v = volumes[i];
-      totals.merge({{0, v, v * u[i], v * e * e, -u[i], u[i], std::fabs(e)}});
-    }
+    // A fixed number of shares, so that the sums do not depend on the threads.
+    std::vector<Totals> shares(std::ssize(u) > detail::parallel_threshold ? 256 : 1);
+    detail::for_each_share(std::ssize(u), std::ssize(shares), [&](detail::Share share) {
+      auto own = Totals::identity();
+      for (Index i = share.first; i < share.last; ++i) {
+        own.add(cells, owns(i));
+        if (!owns(i) || !active[i]) continue;
+        const double e = error.empty() ? 0 : error[i], v = volumes[i];
+        own.merge({{0, v, v * u[i], v * e * e, -u[i], u[i], std::fabs(e)}});
+      }
+      shares[share.number] = own;
+    });
+    auto totals = Totals::identity();
+    for (const Totals& share : shares) totals.merge(share);
     state_.combine(totals);
     result_.cells = static_cast<std::int64_t>(totals[cells]);
     result_.lowest = result_.min = -totals[negated_min];

@@ -129,7 +129,7 @@ template <class T>
 void DomainState<T>::upload_connectivity() {
   Connectivity links = connect(mesh, *this);
   const auto upload = [&](auto& host) {
-    return DeviceBuffer<Index>(backend, std::exchange(host, {}));
+    return tabulate<Index>(backend, std::exchange(host, {}), std::identity());
   };
   slices = upload(links.slices);
   sides = upload(links.sides);
