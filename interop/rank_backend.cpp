@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "backend/core/registry.hpp"
+#include "backend/cpu/host_loop.hpp"
 
 namespace fvaccel::detail {
 
@@ -19,6 +20,15 @@ Seat own_seat() {
   seat.cores = CPU_COUNT(&allowed);
   while (!CPU_ISSET(seat.first_core, &allowed)) ++seat.first_core;
   return seat;
+}
+
+int rank_threads(std::span<const Seat> seats, int rank) {
+  if (std::getenv("OMP_NUM_THREADS")) return default_host_threads();
+  const Seat& own = seats[rank];
+  const auto rivals = std::ranges::count_if(seats, [&](const Seat& seat) {
+    return seat.node == own.node && seat.first_core == own.first_core;
+  });
+  return std::max(own.cores / static_cast<int>(rivals), 1);
 }
 
 Backend rank_backend(const std::string& name, std::size_t rows, std::span<const Seat> seats,
@@ -35,13 +45,7 @@ Backend rank_backend(const std::string& name, std::size_t rows, std::span<const 
   const auto with_option = [&](std::ptrdiff_t option) {
     return Backend(plugin.create(std::to_string(option)), unshared.reason());
   };
-  if (kind == "cpu") {
-    if (std::getenv("OMP_NUM_THREADS")) return unshared;
-    const auto rivals = std::ranges::count_if(seats, [&](const Seat& seat) {
-      return same_node(seat) && seat.first_core == own.first_core;
-    });
-    return with_option(std::max<std::ptrdiff_t>(own.cores / rivals, 1));
-  }
+  if (kind == "cpu") return with_option(rank_threads(seats, rank));
   const int devices = plugin.count_devices ? plugin.count_devices() : 1;
   if (devices < 2) return unshared;
   return with_option(std::ranges::count_if(seats.first(rank), same_node) % devices);

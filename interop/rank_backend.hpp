@@ -15,8 +15,11 @@ struct Seat {
 
 Seat own_seat();
 
-/// As make_backend, but a name without a colon gets this rank's share: its part of the cores
-/// (unless OMP_NUM_THREADS is set), or the next device of that kind in turn.
+/// This rank's part of the cores that it may run on, unless OMP_NUM_THREADS decides.
+int rank_threads(std::span<const Seat> seats, int rank);
+
+/// As make_backend, but a name without a colon gets this rank's share: its threads, or the next
+/// device of that kind in turn.
 Backend rank_backend(const std::string& name, std::size_t rows, std::span<const Seat> seats,
                      int rank);
 

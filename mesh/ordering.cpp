@@ -61,7 +61,7 @@ class Sweeper {
     seen_[order_[end++] = start] = true;
     for (Index level = first; level < end;) {
       const Index width = end - level;
-      const int shares = width > 500 ? static_cast<int>(found_.size()) : 1;
+      const int shares = width > 3000 ? static_cast<int>(found_.size()) : 1;
       for_each_share(width, shares, [&](Share share) {
         list_unseen(level + share.first, level + share.last, found_[share.number]);
       });

@@ -18,9 +18,12 @@ double degrees_between(const Vec3& a, const Vec3& b) {
 bool is_cap(PatchKind kind) { return kind == PatchKind::empty || kind == PatchKind::wedge; }
 
 void measure_faces(const MeshCore& core, std::span<const PatchKind> kinds, MeshQuality& quality) {
-  double worst = 0, sum = 0, skewness = 0, worst_boundary = 0;
+  // Whole numbers add up to the same in any order.
+  constexpr double ticks_per_degree = 1 << 24;
+  std::int64_t ticks = 0;
+  double worst = 0, skewness = 0, worst_boundary = 0;
 #pragma omp parallel for reduction(max : worst, skewness, worst_boundary) \
-    reduction(+ : sum) if (core.faces() > parallel_threshold)
+    reduction(+ : ticks) if (core.faces() > parallel_threshold)
   for (Index face = 0; face < core.faces(); ++face) {
     if (core.internal_faces() - face > lookahead)
       prefetch(core.centroids[core.neighbour[face + lookahead]]);
@@ -30,7 +33,7 @@ void measure_faces(const MeshCore& core, std::span<const PatchKind> kinds, MeshQ
       const Vec3 across = core.centroids[core.neighbour[face]] - centroid;
       const double angle = degrees_between(area, across);
       worst = std::max(worst, angle);
-      sum += angle;
+      ticks += std::llround(angle * ticks_per_degree);
       const Vec3 miss = to_face - dot(area, to_face) / dot(area, across) * across;
       if (angle < 90) skewness = std::max(skewness, length(miss) / length(across));
     } else if (!is_cap(kinds[face])) {
@@ -38,7 +41,8 @@ void measure_faces(const MeshCore& core, std::span<const PatchKind> kinds, MeshQ
     }
   }
   quality.max_non_orthogonality = worst;
-  quality.mean_non_orthogonality = sum / std::max(core.internal_faces(), 1);
+  quality.mean_non_orthogonality =
+      static_cast<double>(ticks) / ticks_per_degree / std::max(core.internal_faces(), 1);
   quality.max_boundary_non_orthogonality = worst_boundary;
   quality.max_skewness = skewness;
 }

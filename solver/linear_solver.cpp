@@ -102,6 +102,7 @@ SolveReport detail::SolverState<T>::solve(const typename Krylov<T>::Operator* op
   krylov.op = op;
   run_rounds(*this, queue, b, x, report);
   report.levels = krylov.multigrid->level_sizes();
+  report.singular_parts = krylov.multigrid->floating_parts();
   report.solve_seconds = watch.seconds() - (setup_seconds - earlier_setup);
   report.setup_seconds = std::exchange(setup_seconds, 0);
   report.rebuilt = std::exchange(rebuilt, false);

@@ -46,6 +46,7 @@ struct SolveReport {
   double relative_residual = 0;  ///< |b - Ax| / |b|, recomputed from the x returned
   std::vector<double> history;   ///< relative residuals: at the start, then after each iteration
   std::vector<LevelSize> levels;
+  int singular_parts = 0;    ///< connected parts on which x was given zero mean
   double setup_seconds = 0;  ///< setups and refreshes since the last solve
   double solve_seconds = 0;
   bool rebuilt = false;  ///< whether that included a full setup

@@ -1,5 +1,6 @@
 // fvaccel-mpi: `fvaccel solve`, with each rank on its own part of the mesh.
 #include <fmt/core.h>
+#include <omp.h>
 
 #include <CLI/CLI.hpp>
 #include <set>
@@ -191,6 +192,7 @@ int main(int argc, char** argv) {
   try {
     petsc::check(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
     register_petsc_types();
+    omp_set_num_threads(petsc::world_threads());  // for work on the mesh
     status = mpi::run(argc, argv, ranks);
   } catch (const std::exception& error) {
     mpi::fail(failures, error.what());

@@ -98,5 +98,7 @@ Owned<Mat> make_matrix(MPI_Comm comm, const HostRows& rows);
 
 /// This rank's share of the named backend. Needs register_petsc_types, and is not collective.
 Backend world_backend(const std::string& name, std::size_t rows);
+/// The same for the cores.
+int world_threads();
 
 }  // namespace fvaccel::petsc

@@ -14,6 +14,7 @@ namespace petsc {
 namespace {
 
 std::vector<detail::Seat> world_seats;
+int world_rank = 0;
 
 /// A device copy of a matrix that lives on one rank, with vectors to apply things to.
 class Mirror {
@@ -205,10 +206,10 @@ PetscErrorCode create_preconditioner(PC created) {
 }  // namespace
 
 Backend world_backend(const std::string& name, std::size_t rows) {
-  int rank = 0;
-  check_mpi(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
-  return detail::rank_backend(name, rows, world_seats, rank);
+  return detail::rank_backend(name, rows, world_seats, world_rank);
 }
+
+int world_threads() { return detail::rank_threads(world_seats, world_rank); }
 
 }  // namespace petsc
 
@@ -217,6 +218,7 @@ void register_petsc_types() {
   // Now, because a block's preconditioner is set up by its rank alone.
   int ranks = 1;
   check_mpi(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
+  check_mpi(MPI_Comm_rank(PETSC_COMM_WORLD, &world_rank));
   const detail::Seat seat = detail::own_seat();
   world_seats.resize(ranks);
   check_mpi(MPI_Allgather(&seat, sizeof seat, MPI_BYTE, world_seats.data(), sizeof seat, MPI_BYTE,

@@ -76,6 +76,7 @@ class EquationState {
   void accept_step(const Values& u);
   void reject_step(Values& u);
   void restart(double time);
+  const Values& step_start() const { return step_start_; }
   bool has_stepped() const { return accepted_.dt > 0; }
 
   /// The linear operator, and its right-hand side. That holds the limited convection of u.

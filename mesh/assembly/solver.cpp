@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "backend/core/matrix_state.hpp"
 #include "mesh/assembly/anderson.hpp"
 #include "mesh/assembly/equation.hpp"
 #include "solver/rounds.hpp"
@@ -39,7 +40,7 @@ class Solver<T>::State {
     if (equation_->has_stepped()) equation_->restart(equation_->time());
     if (equation_->inputs().uses_u) equation_->assemble(&u);
     equation_->assemble_if_needed(&u);
-    return solve_assembled(u, /*is_step=*/false);
+    return solve_assembled(u);
   }
 
   Report step(Field<T>& field, double dt) {
@@ -47,7 +48,14 @@ class Solver<T>::State {
     equation_->begin_step(u, dt);
     try {
       equation_->assemble(&u);
-      Report report = solve_assembled(u, /*is_step=*/true);
+      Report report = solve_assembled(u);
+      if (report.singular_parts > report.floating_parts && !equation_->inputs().active.is_given()) {
+        throw InvalidArgument(fmt::format(
+            "a step of {} is too long for this precision: its time derivative is lost in rounding, "
+            "and nothing else fixes the level of u",
+            dt));
+      }
+      if (report.converged && report.iterations == 0) nudge(u, report);
       report.converged ? equation_->accept_step(u) : equation_->reject_step(u);
       return report;
     } catch (...) {
@@ -59,61 +67,57 @@ class Solver<T>::State {
   SolverOptions options;
 
  private:
-  struct Sizes {
-    double rhs, residual;
-  };
-  Sizes measure(const Values& b, const Values& u) {
-    Values& r = sized(x_, u.size());
-    equation_->apply(u, r);
-    axpby<T>(1, b, -1, r);
-    return {std::sqrt(inner_product(b, b)), std::sqrt(inner_product(r, r))};
-  }
+  /// A step's right-hand side holds u / dt, so a short step can start within the tolerance, and
+  /// would leave u as it is for ever. Unless its residual is mere rounding, it gets a few
+  /// iterations.
+  void nudge(Values& u, Report& report) {
+    const Values& b = balanced_rhs(u, report);
+    const auto& matrix = *detail::MatrixState<T>::of(equation_->matrix());
+    Queue queue(domain_.backend);
+    queue.launch(u.size(), kernels::RowSizes<T>{
+                               queue.read(matrix.csr().offsets), queue.read(matrix.csr().columns),
+                               queue.read(matrix.values), queue.read(u), queue.read(b),
+                               equation_->inputs().active.input(queue), domain_.counted(queue),
+                               queue.write(moments_)});
+    auto squares = queue.fetch(moments_);
+    domain_.combine(squares);
+    const double rounding = 2 * std::numeric_limits<T>::epsilon() * std::sqrt(squares[1]);
+    if (!(report.relative_residual * std::sqrt(squares[0]) > std::max(rounding, options.atol)))
+      return;
 
-  /// A step's right-hand side holds u / dt, so a short step starts within the tolerance, and would
-  /// leave u as it is for ever. A step therefore aims at this residual too.
-  double step_goal(Sizes start) const {
-    const double rounding = 2 * std::numeric_limits<T>::epsilon() * start.rhs;
-    return std::max({1e-3 * start.residual, rounding, options.atol});
-  }
-
-  SolveReport solve_step(const Values& b, Values& u) {
-    const Sizes start = measure(b, u);
-    SolverOptions finer = options;
-    if (start.rhs > 0) finer.rtol = std::min(options.rtol, step_goal(start) / start.rhs);
-    SolveReport report = solve_linear(b, u, finer, 1);
-    if (finer.rtol < options.rtol && !report.converged && report.reason != StopReason::callback &&
-        report.relative_residual <= options.rtol) {
-      accept_at_rounding(report);
+    SolverOptions few = options;
+    few.rtol = 0.1 * report.relative_residual;
+    few.max_iterations = std::min(options.max_iterations, 3);
+    few.callback = nullptr;
+    const SolveReport solved = solve_linear(b, u, few, 1);
+    add_work(solved, report);
+    if (solved.relative_residual < report.relative_residual) {
+      report.history.push_back(report.relative_residual = solved.relative_residual);
+    } else {
+      u.copy_from(equation_->step_start());
     }
-    return report;
   }
 
-  static void accept_at_rounding(SolveReport& report) {
-    report.converged = true;
-    report.reason = StopReason::converged;
-    report.message = "converged as far as rounding allows";
-  }
-
-  Report solve_assembled(Values& u, bool is_step) {
+  Report solve_assembled(Values& u) {
     detail::check_options(options, first_options_);
     Report report;
     if (equation_->inputs().uses_u || equation_->is_limited()) {
-      iterate(u, report, is_step);
+      iterate(u, report);
     } else {
-      const Values& b = balanced_rhs(u, report);
-      static_cast<SolveReport&>(report) =
-          is_step ? solve_step(b, u) : solve_linear(b, u, options, 1);
+      static_cast<SolveReport&>(report) = solve_linear(balanced_rhs(u, report), u, options, 1);
     }
     if (report.reason == StopReason::stagnation &&
         report.relative_residual <= outer_.fallback_rtol) {
-      accept_at_rounding(report);
+      report.converged = true;
+      report.reason = StopReason::converged;
+      report.message = "converged as far as rounding allows";
     }
     if (!report.converged && report.reason != StopReason::callback) throw NotConverged(report);
     return report;
   }
 
   /// Picard iteration. Each linear solve only has to gain a little on the outer residual.
-  void iterate(Values& u, Report& report, bool is_step) {
+  void iterate(Values& u, Report& report) {
     const bool uses_u = equation_->inputs().uses_u;
     // A limiter switches between branches, and undamped iterates then swing between them.
     const double full_step = equation_->is_limited() ? 0.7 : 1;
@@ -132,9 +136,11 @@ class Solver<T>::State {
     };
     for (int& count = report.outer_iterations;; ++count) {
       const Values& b = balanced_rhs(u, report);
-      const auto [size, residual] = measure(b, u);
-      double goal = std::max(options.rtol * size, options.atol);
-      if (is_step && count == 0) goal = std::min(goal, step_goal({size, residual}));
+      Values& r = sized(x_, u.size());
+      equation_->apply(u, r);
+      axpby<T>(1, b, -1, r);
+      const double size = std::sqrt(inner_product(b, b)), residual = std::sqrt(inner_product(r, r));
+      const double goal = std::max(options.rtol * size, options.atol);
       report.relative_residual = size > 0 ? residual / size : residual;
       report.history.push_back(report.relative_residual);
       if (!std::isfinite(residual + size)) return stop(StopReason::breakdown, "diverged");
@@ -167,6 +173,7 @@ class Solver<T>::State {
   static void add_work(const SolveReport& solved, Report& report) {
     report.method = solved.method;
     report.levels = solved.levels;
+    report.singular_parts = solved.singular_parts;
     report.iterations += solved.iterations;
     report.setup_seconds += solved.setup_seconds;
     report.solve_seconds += solved.solve_seconds;

@@ -158,6 +158,24 @@ TEST_P(Transport, StepsBelowTheToleranceStillAddUp) {
   }
 }
 
+TEST_P(Transport, StepsDoNotChaseRounding) {
+  const fv::Domain<float> domain(backend(), make_mesh({Shape::quadrilaterals, 20}));
+  fv::Equation insulated(domain, fv::ddt() == fv::laplacian());
+  auto u = domain.field(300.0);
+  fv::Solver solver(insulated, {.rtol = 1e-2});
+  for (int step = 0; step < 5; ++step) EXPECT_EQ(solver.step(u, 0.1).iterations, 0);
+  EXPECT_EQ(u.to_host(), std::vector<float>(u.size(), 300));
+}
+
+TEST_P(Transport, AStepWhoseTimeDerivativeIsLostInRoundingIsRefused) {
+  const Domain domain(backend(), make_bar(8));
+  fv::Equation bar(domain, fv::ddt() == fv::laplacian(),
+                   {{"xmin", fv::fixed_flux(1)}, {"xmax", fv::fixed_flux(-1)}});
+  auto u = domain.field(1.0);
+  EXPECT_CONTAINS(message_of<InvalidArgument>([&] { fv::Solver(bar).step(u, 1e20); }), "too long");
+  EXPECT_EQ(max_error(domain, u, 1), 0);
+}
+
 TEST_P(Transport, ARestartOrASteadySolveForgetsEarlierSteps) {
   const Domain domain(backend(), make_bar(4));
   fv::Equation decay(domain, fv::ddt() + fv::reaction(1) == fv::source(2));

@@ -259,6 +259,26 @@ struct Moments {
   }
 };
 
+/// The squared norms of b, and of |A| |u|, to which the rounding of a residual is proportional.
+template <class T>
+struct RowSizes {
+  using Result = Totals<2>;
+  const Index *offsets, *columns;
+  const T *values, *u, *b;
+  Input<T> active, counted;
+  Result* result;
+
+  FVACCEL_HD void operator()(Index i, Result& totals) const {
+    if (active[i] == 0 || counted[i] == 0) return;
+    double size = 0;
+    for (Index k = offsets[i]; k < offsets[i + 1]; ++k) {
+      if (values[k] != 0) size += std::fabs(double{values[k]} * u[columns[k]]);
+    }
+    totals.add(0, double{b[i]} * b[i]);
+    totals.add(1, size * size);
+  }
+};
+
 /// y = x + beta y in the active cells from `first`. The others keep y or get zero.
 template <class T>
 struct UpdateActive {
