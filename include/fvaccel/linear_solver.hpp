@@ -14,8 +14,8 @@ const char* to_string(Method method);
 const char* to_string(StopReason reason);
 
 struct SolverOptions {
-  /// A solve ends when |b - Ax| <= max(rtol |b|, atol), in the 2-norm. Float seldom gets below
-  /// 1e-5.
+  /// A solve ends when |b - Ax| <= max(rtol |b|, atol), in the 2-norm.
+  /// In float, rounding seldom allows an rtol below 1e-5.
   double rtol = 1e-8;
   double atol = 0;
   int max_iterations = 1000;

@@ -89,8 +89,8 @@ void fill_slots(const Numbering& numbering, Connectivity& links) {
 /// Sorted CSR. A cell that is its own neighbour gets no entry for that: the two flows cancel.
 void fill_pattern(Index cells, Connectivity& links) {
   const kernels::Grid<double> grid{.slices = links.slices.data()};
-  using Row =
-      std::vector<std::uint64_t>;  // the column in the upper half, and the side in the lower
+  // Each entry has the column in its upper half, and the side in the lower.
+  using Row = std::vector<std::uint64_t>;
   const auto list_row = [&](Index cell, Row& row) {
     const auto add = [&](std::uint64_t column, std::uint32_t side) {
       row.push_back(column << 32 | side);

@@ -31,6 +31,15 @@ TEST_P(Fields, HostValuesAreInTheMeshOrder) {
   }
 }
 
+TEST_P(Fields, AMeshThatTakesSeveralUploadsArrivesWhole) {
+  const Domain domain(backend(),
+                      make_box_mesh({grid_lines(0, 1, 400, 3), grid_lines(0, 1, 350, 2)}));
+  auto flux = domain.zeros(1, on_faces), cells = domain.field();
+  fv::face_flux(fv::vector("x^2", "3*y"), flux);
+  fv::divergence(flux, cells);
+  EXPECT_LT(max_error(domain, cells, "2*x + 3"), 1e-10);
+}
+
 TEST_P(Fields, FormulasAgreeWithMuparser) {
   const Domain domain(backend(), make_mesh({Shape::hexahedra, 4}));
   double x = 0, y = 0, z = 0, t = 0.7, u = -2;
